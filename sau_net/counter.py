@@ -80,6 +80,10 @@ class Counter:
         image = as_counted(image, card.axes, as_channels=card.channels > 1 and not card.colour)
         return fit_channels(image, card.channels, card.colour, card.axes)
 
+    def diameter_px(self, image: Image, diameter: float | None = None) -> np.ndarray:
+        """A typical cell's diameter in the pixels of `image`, along each axis."""
+        return self.card.scale.diameter_px / self.card.scale.zoom_for(image, diameter)
+
     def changed(self, **fields: Any) -> "Counter":
         """The same graph with other card fields, such as `scale`, `tile` or `calibration`."""
         return Counter(self.card.model_copy(update=fields), self.weights, self._run, threads=self._threads)

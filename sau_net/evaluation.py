@@ -25,9 +25,7 @@ class Evaluation:
     predicted: np.ndarray
     trained_on: np.ndarray  # whether the model has seen the image
     matches: np.ndarray  # (images, 3): matched pairs, predicted points, true dots
-    class_errors: (
-        np.ndarray
-    )  # (images, classes): predicted less true count; no columns if either has no classes
+    class_errors: np.ndarray  # (images, classes): predicted less true; no columns if either lacks classes
 
     @property
     def mae(self) -> float:
@@ -63,8 +61,8 @@ def evaluate_annotated(
                 result = counter.count(entry.image, diameter)
             except InputError as error:
                 raise InputError(f"{entry.name}: {error}") from error
-            scale, scored = counter.card.scale, _within(entry.dots.points, entry.regions)
-            radii = radius_px or 0.6 * scale.diameter_px / scale.zoom_for(entry.image, diameter)
+            scored = _within(entry.dots.points, entry.regions)
+            radii = radius_px or 0.6 * counter.diameter_px(entry.image, diameter)
             dots, points = entry.dots.points[scored], result.points[_within(result.points, entry.regions)]
             matches = (matched_pairs(points / radii, dots / radii), len(points), len(dots))
             counts, labels = _counts(result, entry.regions), np.array(entry.dots.classes or (), str)
@@ -99,7 +97,7 @@ def _within(points: np.ndarray, regions: Regions | None) -> np.ndarray:
 def _counts(result: Result, regions: Regions | None) -> np.ndarray:
     """For each class, or one for all."""
     if regions is None:
-        return np.array(list(result.class_counts.values()) or [result.count])
+        return np.array(result.counts)
     shape = result.grid.image_shape
     blocks = ((block.core, covered(regions, block.core)) for block in tiles(shape, [1024] * len(shape)))
     return np.sum(

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from cellcore.errors import InputError
-
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
@@ -158,11 +156,3 @@ TUNED = Recipe(
 )
 
 RECIPES = {recipe.name: recipe for recipe in (TUNED, PAPER)}
-
-
-def as_recipe(recipe: Recipe | str) -> Recipe:
-    if isinstance(recipe, Recipe):
-        return recipe
-    if recipe not in RECIPES:
-        raise InputError(f"There is no recipe '{recipe}'. Choose one of: {', '.join(RECIPES)}.")
-    return RECIPES[recipe]

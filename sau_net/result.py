@@ -44,11 +44,16 @@ class Result:
     sharpness: float  # Σ density² / Σ density on the grid: low where the map is smeared
     grid: DensityGrid
 
+    @property
+    def counts(self) -> list[float]:
+        """One count for each class, or the total alone."""
+        return list(self.class_counts.values()) or [self.count]
+
     @cached_property
     def dots(self) -> Dots:
         """One dot for each counted cell, with its class."""
-        grid, counts = self.grid, list(self.class_counts.values()) or [self.count]
-        found = [find_points(grid.values, k, round(count), grid.sigma) for k, count in enumerate(counts)]
+        grid = self.grid
+        found = [find_points(grid.values, k, round(count), grid.sigma) for k, count in enumerate(self.counts)]
         points = np.clip((np.concatenate(found) + 0.5) * grid.step - 0.5, 0, np.subtract(grid.image_shape, 1))
         classes = tuple(name for name, part in zip(self.class_counts, found, strict=False) for _ in part)
         return Dots(points, classes if self.class_counts else None)

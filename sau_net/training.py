@@ -11,12 +11,13 @@ from cellcore.annotations import Annotated, Dots, as_dots, load_annotated
 from cellcore.annotations.annotated import with_common_classes
 from cellcore.console import say
 from cellcore.errors import InputError
+from cellcore.recipes import pick
 from sau_net.counter import Counter, ImageLike, as_counted
 from sau_net.evaluation import Evaluation, evaluate_annotated
 from sau_net.examples import Example, round_up
 from sau_net.intervals import MIN_IMAGES, Calibration
 from sau_net.planning import plan
-from sau_net.recipes import Recipe, as_recipe
+from sau_net.recipes import RECIPES, Recipe
 
 FOLDS = 3
 
@@ -67,7 +68,7 @@ def train_annotated(
             f"Dot {MIN_IMAGES - len(annotated)} more, or train without --calibrate."
         )
     axes = len(annotated[0].image.shape)
-    recipe = as_recipe(recipe).for_axes(axes)
+    recipe = pick(recipe, RECIPES).for_axes(axes)
     if start_from:
         recipe = _going_on_from(start_from, recipe, axes)
     card, examples = plan(annotated, recipe, seed)

@@ -12,9 +12,9 @@ from cellcore.cli import Axes, Channel, Overwrite, Project, Seed
 from cellcore.console import say
 from cellcore.images import ReadOptions
 from cellcore.model_folder import check_destination, new_log_folder
+from cellcore.recipes import pick
 from sau_net.cli.count import Diameter
 from sau_net.counter import STARTER
-from sau_net.recipes import as_recipe
 
 Images = Typed[Path, typer.Argument(help="Folder of images.", show_default=False)]
 DotsFolder = Typed[Path, typer.Option("--dots", help="Folder with one dots file for each dotted image.")]
@@ -45,7 +45,7 @@ def train(
 ) -> None:
     """Train a counter on images with one dot on each cell."""
     check_destination(out, overwrite=overwrite)
-    chosen, start_from = as_recipe(recipe), sau_net.load(start) if start else None
+    chosen, start_from = pick(recipe, sau_net.RECIPES), sau_net.load(start) if start else None
     annotated = load_annotated(
         images, dots, ReadOptions(axes, channel, project), regions=regions, are_masks=are_masks
     )
