@@ -18,6 +18,7 @@ from cellcore.errors import InputError
 from cellcore.images import Image, ReadOptions, as_image, fit_channels
 from cellcore.model_folder import load_model, save_model
 from cellcore.novelty import unfamiliar_note
+from cellcore.scale_bar import without_scale_bar
 from cellcore.tiling import Tile, Window, tiles
 from sau_net.card import KIND, Card
 from sau_net.examples import PLAIN_PIXELS
@@ -78,7 +79,7 @@ class Counter:
         """The image with the channels that this model takes, and a note if that lost something."""
         card = self.card
         image = as_counted(image, card.axes, as_channels=card.channels > 1 and not card.colour)
-        return fit_channels(image, card.channels, card.colour, card.axes)
+        return fit_channels(without_scale_bar(image), card.channels, card.colour, card.axes)
 
     def diameter_px(self, image: Image, diameter: float | None = None) -> np.ndarray:
         """A typical cell's diameter in the pixels of `image`, along each axis."""

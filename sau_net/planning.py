@@ -10,6 +10,7 @@ from cellcore.console import say
 from cellcore.digest import digest
 from cellcore.errors import InputError
 from cellcore.images import Image, fit_channels
+from cellcore.scale_bar import without_scale_bar
 from sau_net.card import Card, Scale
 from sau_net.cell_size import cell_diameter
 from sau_net.density import peak_height
@@ -63,7 +64,9 @@ def _with_one_kind_of_image(annotated: Sequence[Annotated]) -> list[Annotated]:
     model, fitted, notes = plainest.image, [], set()
     for entry in annotated:
         try:
-            image, note = fit_channels(entry.image, model.channels, model.colour, len(model.shape))
+            image, note = fit_channels(
+                without_scale_bar(entry.image), model.channels, model.colour, len(model.shape)
+            )
         except InputError as error:
             raise InputError(f"{entry.name} is not like {plainest.name}: {error}") from error
         fitted.append(replace(entry, image=image))
