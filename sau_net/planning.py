@@ -27,7 +27,6 @@ def plan(annotated: Sequence[Annotated], recipe: Recipe, seed: int) -> tuple[Car
     images = [entry.image for entry in annotated]
     classes, scale = _classes(annotated), _scale(annotated, recipe)
     peak = peak_height(recipe.sigma_px, len(scale.zoom), recipe.architecture.stride)
-    light = [has_light_ground(ScaledImage(image, scale.zoom).sample()) for image in images[:32]]
     card = Card(
         architecture=recipe.architecture,
         channels=images[0].channels,
@@ -38,7 +37,7 @@ def plan(annotated: Sequence[Annotated], recipe: Recipe, seed: int) -> tuple[Car
         tile=recipe.tile,
         tile_margin=recipe.tile_margin,
         levels=None if recipe.levels_per_image else _mean_and_deviation(images),
-        light_ground=2 * sum(light) > len(light),
+        light_ground=recipe.levels_per_image and _mostly_light(images, scale),
         faint_output=recipe.faint_density * peak * recipe.density_scale,
         cells_per_output=(1 / recipe.density_scale,) * max(len(classes), 1),
         seed=seed,
@@ -110,6 +109,11 @@ def _scale(annotated: Sequence[Annotated], recipe: Recipe) -> Scale:
         spacing_um=None if spacing is None else (spacing / zoom).tolist(),
         diameter_px=diameter[-1] * zoom[-1],
     )
+
+
+def _mostly_light(images: Sequence[Image], scale: Scale) -> bool:
+    light = [has_light_ground(ScaledImage(image, scale.zoom).sample()) for image in images[:32]]
+    return 2 * sum(light) > len(light)
 
 
 def _mean_and_deviation(images: Sequence[Image]) -> tuple[tuple[float, ...], ...]:

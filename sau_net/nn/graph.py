@@ -83,7 +83,7 @@ def restore_network(card: Card, weights: bytes) -> keras.Model:
 
 
 def tile_graph(network: keras.Model, card: Card) -> keras.Model:
-    """(images, levels) → density, and the mean of each of the encoder's deepest features."""
+    """(images, levels) → density, and the means of the encoder's features."""
     images = keras.Input(network.input.shape[1:], name="images")
     levels = keras.Input((2, card.channels), name="levels")
     output, features = with_features(network)(Prepare(card.architecture.multiple)(images, levels))

@@ -9,7 +9,7 @@ from sau_net.nn.attention import SelfAttention
 from sau_net.nn.batch_norm import OnlineBatchNorm
 from sau_net.recipes import PAPER, Architecture
 
-DEEPEST = "deepest"  # the name of the encoder's last layer
+STAGE = "stage"  # starts the name of the layer that ends the stem, and each level of the encoder
 
 _LAYERS = {
     2: (layers.Conv2D, layers.Conv2DTranspose, layers.MaxPooling2D),
@@ -34,7 +34,7 @@ def build_network(
 
     x = images = keras.Input((*[None] * axes, channels), name="normalised")
     if stride > 1:
-        x = block(x, "stem", widths[0], 2 * stride, stride)
+        x = layers.Identity(name=f"{STAGE}_stem")(block(x, "stem", widths[0], 2 * stride, stride))
     skips = []
     for level, (width, depth) in enumerate(zip(widths, architecture.depths, strict=True)):
         if level:
@@ -42,7 +42,7 @@ def build_network(
             x = pool(2, name=f"pool{level}")(x)
         for k in range(depth):
             x = block(x, f"down{level}_{k}", width)
-    x = layers.Identity(name=DEEPEST)(x)
+        x = layers.Identity(name=f"{STAGE}{level}")(x)
     if architecture.key_width:
         x = SelfAttention(architecture.key_width, architecture.dropout, architecture.reach, name="attention")(
             x
@@ -56,7 +56,10 @@ def build_network(
 
 
 def with_features(network: keras.Model) -> keras.Model:
-    """The same network with a second output: the mean of each of the encoder's deepest features."""
-    deepest = network.get_layer(DEEPEST).output
-    means = keras.ops.mean(deepest, axis=tuple(range(1, len(deepest.shape) - 1)))
-    return keras.Model(network.input, [network.output, means])
+    """The same network with a second output: the mean of each feature at each stage of the encoder.
+
+    The early stages matter: by the last one, a picture with nothing like a cell looks like an empty field.
+    """
+    stages = [layer.output for layer in network.layers if layer.name.startswith(STAGE)]
+    means = [keras.ops.mean(stage, axis=tuple(range(1, len(stage.shape) - 1))) for stage in stages]
+    return keras.Model(network.input, [network.output, keras.ops.concatenate(means, axis=-1)])
