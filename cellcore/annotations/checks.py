@@ -60,6 +60,24 @@ def check_on_cells(points: np.ndarray, image: Image, *, partial: bool) -> None:
         )
 
 
+def check_in_pixels(points: np.ndarray, image: Image) -> None:
+    """ImageJ measures in the image's unit and does not name it. Take pixels only where the cells say so."""
+    if image.spacing_um is None or not len(points):
+        return
+    scaled = points / (*[1] * (points.shape[1] - 2), *image.spacing_um[-2:])
+    if _outside(scaled, image).any() or np.abs(scaled - points).max() < 1:
+        return
+    if (
+        len(points) < _FEWEST_DOTS
+        or not isinstance(image.pixels, np.ndarray)
+        or _contrast(points, image.pixels) < max(_OFF_CELLS, _contrast(scaled, image.pixels))
+    ):
+        raise InputError(
+            "X and Y may be micrometres or pixels, since ImageJ measures in the image's scale. "
+            "Name the columns 'x (um)' and 'y (um)', or 'x (px)' and 'y (px)', or save the points as a ROI."
+        )
+
+
 def check_stack_indices(marks: list[Mark], image: Image) -> None:
     """ImageJ numbers the slices of what was open, which may have been one channel or a projection."""
     channels, planes, times = (image.stored.get(axis, 1) for axis in "CZT")

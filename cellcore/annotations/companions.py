@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 
 from cellcore.annotations.formats import MODULES
 from cellcore.errors import InputError
-from cellcore.images.finding import is_folder, is_results_folder, walk
-from cellcore.images.formats import BY_SUFFIX, is_image_name
+from cellcore.images.finding import check_exists, is_folder, is_results_folder, walk
+from cellcore.images.formats import BY_SUFFIX, UNREAD_SUFFIXES, is_image_name
 
 Kind = Literal["dots", "regions", "masks"]
 
@@ -48,8 +48,7 @@ class Companions:
 
     def __init__(self, path: Path, kind: Kind = "regions", images: Collection[Path] = ()) -> None:
         self.path, self.kind = Path(path), kind
-        if not self.path.exists():
-            raise InputError(f"{path} does not exist. Check the spelling, and quote a name with spaces.")
+        check_exists(self.path)
         self.single = not is_folder(self.path)
         self._entries: dict[str, list[_Entry]] = defaultdict(list)
         self.files: set[Path] = set()
@@ -122,7 +121,7 @@ class Companions:
 def _image_keys(name: str) -> dict[str, int]:
     """What an image's companions may be called, less their marks, and whether that is a loose fit."""
     base = _plain(PurePosixPath(name).name)
-    if not is_image_name(base):  # a scene or time point goes by its whole name
+    if not base.endswith((*BY_SUFFIX, *UNREAD_SUFFIXES)):  # a scene or time point goes by its whole name
         return {base: 0}
     stem = base.rpartition(".")[0].removesuffix(".ome")
     # a.tif.csv and a.csv may each be the one meant, so neither wins.

@@ -6,8 +6,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from cellcore.annotations import polygons
-from cellcore.annotations.checks import check_frames, check_on_cells, check_stack_indices, inside_image
+from cellcore.annotations import checks, polygons
 from cellcore.annotations.formats import read_drawing
 from cellcore.annotations.labels import label_items, read_labels
 from cellcore.annotations.marks import Area, Dots, Drawing, Mark, Place
@@ -33,11 +32,13 @@ def read_dots(path: Path, image: Image, *, are_masks: bool = False, partial: boo
             say(f"{path.name}: left out {len(lines)} row(s) without coordinates, in line(s) {listed}.")
         marks = _marks(drawing, image, are_masks)
         if image.time and item_suffix(None, image.time) not in path.name:  # a file for the whole series
-            check_frames({mark.place.time for mark in marks}, image)
+            checks.check_frames({mark.place.time for mark in marks}, image)
             marks = [mark for mark in marks if mark.place.time in (None, image.time - 1)]
-        points = inside_image(_points(marks, drawing, image), image)
+        points = checks.inside_image(_points(marks, drawing, image), image)
         if drawing.is_table:
-            check_on_cells(points, image, partial=partial)
+            checks.check_on_cells(points, image, partial=partial)
+        if drawing.may_be_scaled:
+            checks.check_in_pixels(points, image)
         return Dots(points, _classes(marks))
 
 
@@ -56,9 +57,9 @@ def as_dots(
             f"Dots must be numbers of shape (n, {axes}) as ({', '.join('zyx'[-axes:])}), or a mask of "
             f"the image's shape {image.shape}. These have shape {values.shape}."
         )
-    points = inside_image(values.astype(float).reshape(-1, axes), image)
+    points = checks.inside_image(values.astype(float).reshape(-1, axes), image)
     if not isinstance(dots, Dots):
-        check_on_cells(points, image, partial=partial)
+        checks.check_on_cells(points, image, partial=partial)
         return Dots(points)
     if dots.classes is not None and len(dots.classes) != len(points):
         raise InputError(f"There are {len(points)} dots and {len(dots.classes)} classes. Give one for each.")
@@ -73,7 +74,7 @@ def covers(path: Path, image: Image) -> bool | None:
     drawing = read_drawing(path)
     with explaining(path):
         times = {_resolve(shape.place, image).time for shape in drawing.marks or drawing.areas}
-        check_frames(times, image)
+        checks.check_frames(times, image)
     return None if image.scene or not image.time or None in times else not times or image.time - 1 in times
 
 
@@ -95,7 +96,7 @@ def _marks(drawing: Drawing, image: Image, are_masks: bool) -> list[Mark]:
         raise InputError(
             "it holds outlines or lines, but no points. If each outline is a cell, add --dots-are-masks."
         )
-    check_stack_indices(marks, image)
+    checks.check_stack_indices(marks, image)
     return [mark._replace(place=_resolve(mark.place, image)) for mark in marks]
 
 
@@ -139,16 +140,13 @@ def _points(marks: list[Mark], drawing: Drawing, image: Image) -> np.ndarray:
         )
     points = np.array([(mark.place.z or 0, mark.y, mark.x) for mark in marks], float).reshape(-1, 3)
     points = points[:, -len(image.shape) :]
-    if not drawing.in_micrometres:
-        return points
-    if image.spacing_um is None:
-        raise InputError(
-            "its coordinates are in micrometres, and the image has no pixel size. Export pixels."
-        )
-    # Lengths are measured from the first pixel's corner. A slice's number is no length.
-    points[:, -2:] = points[:, -2:] / image.spacing_um[-2:] - 0.5
-    if len(image.shape) == 3 and drawing.z_in_micrometres:
-        points[:, 0] /= image.spacing_um[0]
+    if marks and (lengths := drawing.axes_in_micrometres):
+        if image.spacing_um is None:
+            raise InputError(
+                "its coordinates are in micrometres, and the image has no pixel size. Export pixels."
+            )
+        points[:, -lengths:] /= image.spacing_um[-lengths:]
+    points[np.array([mark.from_corner for mark in marks], bool), -2:] -= 0.5
     return points
 
 

@@ -29,6 +29,9 @@ def read_labels(path: Path, image: Image) -> Pixels:
             return map_pixels(pixels, lambda values: (values.max(-1, keepdims=True) > 127).astype(np.uint8))
         if _is_reordered(item.source.palette):
             pixels = item.read().pixels
+        if item.sizes.get("S") in (2, 4) and isinstance(pixels, np.ndarray) and not pixels.any():
+            alpha = np.asarray(replace(item, axes=item.axes.replace("S", "C")).read().pixels)[..., -1:]
+            pixels = pixels if alpha.all() else (alpha > 0).astype(np.uint8)  # black marks on a clear layer
         if pixels.shape[-1] not in (1, 3) or (pixels.shape[-1] == 3 and pixels.dtype.kind != "u"):
             raise InputError(f"it has {pixels.shape[-1]} channels. Save masks and dot images with one.")
 

@@ -33,6 +33,7 @@ class Mark(NamedTuple):
     x: float
     place: Place = Place()
     label: str | None = None  # the class
+    from_corner: bool = False  # y and x still count from the first pixel's corner
 
 
 class Area(NamedTuple):
@@ -50,7 +51,7 @@ class Drawing:
     marks: list[Mark]
     areas: list[Area] = field(default_factory=list)
     has_lines: bool = False
-    in_micrometres: bool = False
-    z_in_micrometres: bool = False
+    axes_in_micrometres: int = 0  # 2 for y and x, 3 for z too; otherwise they are in pixels
     is_table: bool = False  # other formats fix the unit and the order of x and y
+    may_be_scaled: bool = False  # ImageJ's results, which are in the image's unit if it had one
     skipped_lines: tuple[int, ...] = ()  # rows without coordinates

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cellcore.annotations.formats import geojson, table
 from cellcore.annotations.marks import Dots
 from cellcore.errors import InputError
 
@@ -14,18 +15,22 @@ OUTLINE_FORMATS = ("imagej", "qupath")
 
 
 def encode_points(
-    dots: Dots, format: str, columns: Mapping[str, Sequence[Any]] = MappingProxyType({})
+    dots: Dots,
+    format: str,
+    columns: Mapping[str, Sequence[Any]] = MappingProxyType({}),
+    time: int | None = None,
 ) -> tuple[str, bytes]:
-    """The file's suffix and content. `columns` has a value for each dot, and goes into the two tables."""
-    _check_format(format, POINT_FORMATS)
-    from cellcore.annotations.formats import geojson, table
+    """The file's suffix and content. `columns` has a value for each dot, and goes into the two tables.
 
+    `time` is the image's. QuPath needs it, since it shows points in one frame only.
+    """
+    _check_format(format, POINT_FORMATS)
     if format == "csv":
         return ".csv", table.encode_plain(dots, columns)
     if format == "napari":
         return ".napari.csv", table.encode_napari(dots, columns)
     if format == "qupath":
-        return ".geojson", geojson.encode_points(dots)
+        return ".geojson", geojson.encode_points(dots, time)
     from cellcore.annotations.formats import imagej
 
     return ".zip", imagej.encode_points(dots)
@@ -35,8 +40,6 @@ def encode_outlines(outlines: Sequence[np.ndarray], names: Sequence[str], format
     """The file's suffix and content. outlines: (n, 2) as (y, x) each, the first pixel's centre at 0."""
     _check_format(format, OUTLINE_FORMATS)
     if format == "qupath":
-        from cellcore.annotations.formats import geojson
-
         return ".geojson", geojson.encode_outlines(outlines, names)
     from cellcore.annotations.formats import imagej
 

@@ -1,7 +1,6 @@
 """Finding image files in folders, and naming them in outputs."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +8,9 @@ from pathlib import Path
 from cellcore.console import say
 from cellcore.errors import InputError
 from cellcore.images.arrange import safe_name
-from cellcore.images.formats import FORMAT_NAMES, is_image_name
+from cellcore.images.formats import FORMAT_NAMES, UNREAD_SUFFIXES, is_image_name
 from cellcore.images.image import Image
 
-# Images that we cannot read. They are named, so that nobody takes a table without them for complete.
-_OTHER_IMAGES = re.compile(
-    r"\.(gif|webp|heic|jp2|svs|ndpi|scn|mrxs|qptiff|vsi|oib|oif|oir|lsm|stk|zvi|ims|dv|dcm)$", re.IGNORECASE
-)
 CHECK_PICTURE = ".check.png"  # how the pictures that `sau-net check` draws end
 _OUTPUT_FOLDERS = {"points", "density", "overlay", "masks", "outlines"}
 _SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "@eaDir", "System Volume Information", "lost+found"}
@@ -30,24 +25,18 @@ class Source:
 def find_images(paths: Sequence[Path], exclude: Sequence[Path] = ()) -> list[Source]:
     """The files in `paths`, and the images at any depth in its folders, sorted by name."""
     found: set[Path] = set()
-    unread: list[Path] = []
-    for path, as_typed in zip(map(_absolute, paths), paths, strict=True):
-        if not path.exists():
-            raise InputError(f"{as_typed} does not exist. Check the spelling, and quote a name with spaces.")
-        if not is_folder(path):
-            found.add(path)
-            continue
-        for file in walk(path, exclude):
-            if is_image_name(file.name):
-                found.add(file)
-            elif _OTHER_IMAGES.search(file.name):
-                unread.append(file)
-    if unread:
-        say(f"Left out {len(unread)} file(s) in formats that cannot be read, such as {min(unread).name}.")
+    for path in paths:
+        check_exists(path)
+        found.update(_images_in(_absolute(path), exclude) if is_folder(path) else [_absolute(path)])
     if not found:
         raise InputError(f"No images in {', '.join(map(str, paths))}. The formats read are {FORMAT_NAMES}.")
     root = input_root(paths)
     return sorted((Source(path, _name(path, root)) for path in found), key=lambda source: source.name)
+
+
+def check_exists(path: Path) -> None:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the spelling, and quote a name with spaces.")
 
 
 def input_root(paths: Sequence[Path]) -> Path | None:
@@ -94,6 +83,18 @@ def walk(folder: Path, exclude: Sequence[Path] = ()) -> Iterator[Path]:
             elif not (entry.name in outputs or _is_model_or_logs(path) or path.resolve() in seen):
                 seen.add(path.resolve())
                 pending.append(path)
+
+
+def _images_in(folder: Path, exclude: Sequence[Path]) -> list[Path]:
+    """Also those that cannot be read, unless an export of the same name lies beside them."""
+    files = list(walk(folder, exclude))
+    images = [file for file in files if is_image_name(file.name)]
+    unread = {file for file in files if file.name.lower().endswith(UNREAD_SUFFIXES)}
+    names = {(image.parent, image.stem.removesuffix(".ome")) for image in images}
+    exported = {file for file in unread if names & {(file.parent, file.stem), (file.parent, file.name)}}
+    if exported:
+        say(f"Left out {len(exported)} file(s) for their exports of the same name, such as {min(exported)}.")
+    return [*images, *unread - exported]
 
 
 def _is_model_or_logs(folder: Path) -> bool:

@@ -70,6 +70,8 @@ def channel_index(channel: str, count: int, names: tuple[str, ...]) -> int:
     matches = [index for index, name in enumerate(names) if name.strip().casefold() == wanted]
     if len(matches) == 1:
         return matches[0]
+    if count == 1:
+        raise InputError(f"there is no channel '{channel}': the image has only one channel.")
     cause = "several channels are named" if matches else "there is no channel"
     raise InputError(f"{cause} '{channel}'. Choose from {list_channels(count, names)}.")
 
@@ -77,4 +79,4 @@ def channel_index(channel: str, count: int, names: tuple[str, ...]) -> int:
 def list_channels(count: int, names: tuple[str, ...]) -> str:
     if names:
         return ", ".join(f"{number} ({name})" for number, name in enumerate(names, 1))
-    return f"1 to {count}" if count > 1 else "1"
+    return f"1 to {count}"

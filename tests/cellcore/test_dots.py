@@ -1,6 +1,8 @@
 """Dots from every tool land in the same place, and misplaced ones are refused."""
 
+import io
 import json
+import zipfile
 
 import numpy as np
 import PIL.Image
@@ -56,8 +58,10 @@ def field_of_cells(shape=(200, 200), spacing_um=None):
         'sep=,\n"X (px)", "Y (px)"\n"10,5",20\n3,"4,25",,\n',
         "x y\r1.05e1  20\r3 4.25",
         "index,axis-0,axis-1\n0,20,10.5\n1,4.25,3\n",
-        " ,Label,Area,X,Y\n1,a.tif,0,10.5,20\n2,a.tif,9,3.5,4.75\n3,Mean,4.5,7,12.4\n",
+        " ,Label,Area,X (px),Y (px)\n1,a.tif,0,10.5,20\n2,a.tif,9,3.5,4.75\n3,Mean,4.5,7,12.4\n",
         "Centroid X µm,Centroid Y µm\n5.5,10.25\n1.75,2.375\n",
+        "Centroid X px\tCentroid Y px\n11\t20.5\n3.5\t4.75\n",
+        "Area,x (um),y (um)\n0.000,5.25,10\n2.25,1.75,2.375\n",
     ],
 )
 def test_tables_give_the_same_dots_however_they_are_saved(read, table):
@@ -84,6 +88,8 @@ def test_rows_without_coordinates_are_reported_by_line(read, capsys):
         ("a.csv", "x,y,x\n1,2,3\n", "two columns"),
         ("a.csv", "x,y,class\n1,2,live\n3,4,\n", "no class"),
         ("a.csv", "x,y,class\n1,2,dégât\n".encode("cp1252"), "UTF-8"),
+        ("a.csv", "x (µm),y (µm)\n1,2\n".encode("cp1252"), "UTF-8"),
+        ("a.txt", "id\tx\ty\n1\t1\t2\n".encode("utf-16"), "UTF-8"),
         ("a.csv", "file,x,y\na.tif,1,2\nb.tif,3,4\n", "one table for each image"),
         ("a.csv", "x (um),y (um)\n1,2\n", "no pixel size"),
         ("a.csv", "x,y\n10,55\n", "outside.*swapped"),
@@ -97,6 +103,18 @@ def test_rows_without_coordinates_are_reported_by_line(read, capsys):
 def test_unclear_file_is_refused_with_its_name_and_the_cause(read, name, content, cause):
     with pytest.raises(InputError, match=f"^{name}: .*{cause}"):
         read(name, content)
+
+
+@pytest.mark.parametrize(
+    ("table", "name"),
+    [
+        ("index,axis-0,axis-1,class\n0.0,1.0,2.0,1.0", "1"),
+        (" ,X,Y,Counter,Count\n1,1,2,0,1", "Counter 0"),
+        ("Type\tSlice\tX\tY\tValue\n3\t1\t1\t2\t0", "Type 3"),
+    ],
+)
+def test_numbered_class_has_one_name_in_all_files_of_a_tool(read, table, name):
+    assert read("a.csv", table).classes == (name,)
 
 
 def test_cell_counter_gives_classes_and_planes_of_a_hyperstack(read):
@@ -129,6 +147,30 @@ def test_imagej_points_are_pixel_centres_and_counters_are_classes(read):
     dots = read("a.roi", roi.tobytes(), STACK)
     assert dots.points.tolist() == [[0, 20, 10], [4, 4, 3]]
     assert dots.classes == ("Counter 0", "Counter 1")
+
+
+def test_written_points_survive_an_update_in_imagej(read):
+    _, content = encode_points(Dots(np.array([[3.0, 20, 10]]), ("dégât\\1",)), "imagej")
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    roi = ImagejRoi.frombytes(archive.read(archive.namelist()[0]))
+    # What ImageJ 1.53 does to them, with another slice in view.
+    roi.position, roi.z_position = 2, 0
+    roi.props = roi.props.encode().decode("latin-1").replace("\\", "")
+    dots = read("a.roi", roi.tobytes(), STACK)
+    assert (dots.points.tolist(), dots.classes) == ([[3, 20, 10]], ("dégât\\1",))
+
+
+def test_qupath_points_lie_in_the_frame_that_was_counted():
+    _, content = encode_points(Dots(np.array([[20.0, 10]])), "qupath", time=3)
+    assert json.loads(content)["features"][0]["geometry"]["plane"] == {"c": -1, "z": 0, "t": 2}
+
+
+@pytest.mark.parametrize("key", ["objectType", "object_type"])
+def test_qupath_children_are_read_and_lie_in_the_first_plane_by_default(read, key):
+    point = {"type": "Point", "coordinates": [10.5, 20.5]}
+    child = {"type": "Feature", "geometry": point, "properties": {key: "detection"}}
+    root = {"type": "Feature", "geometry": {}, "properties": {key: "root", "childObjects": [child]}}
+    assert read("a.geojson", json.dumps(root), STACK).points.tolist() == [[0, 20, 10]]
 
 
 def test_qupath_points_count_from_the_pixel_corner(read):
@@ -194,6 +236,15 @@ def test_each_lit_pixel_is_a_cell_even_where_dots_touch(read, name):
     points = [[0, 0], [5, 5], [5, 6], [6, 5], [20, 9], [20, 30], [30, 30], [39, 59]]
     lit[tuple(np.transpose(points))] = 255 if name == "a.jpg" else (1, 0, 0)
     assert read(name, lit).points.tolist() == points
+
+
+@pytest.mark.parametrize("samples", [2, 4])
+def test_black_dots_on_a_clear_layer_are_dots(read, samples):
+    layer = np.zeros((40, 60, samples), np.uint8)
+    layer[20, 10, -1] = 255
+    assert read("a.png", layer).points.tolist() == [[20, 10]]
+    layer[..., -1] = 255
+    assert not len(read("a.png", layer).points)
 
 
 @pytest.mark.parametrize("size", [2, 3, 30])
@@ -268,6 +319,18 @@ def test_micrometres_are_caught(size, known):
     image, points = field_of_cells(spacing_um=(size, size) if known else None)
     with pytest.raises(InputError, match="look like micrometres"):
         as_dots(points * size, image)
+
+
+def test_imagej_results_of_a_scaled_image_are_pixels_only_if_they_mark_its_cells(read):
+    def results(points):
+        return " ,Area,X,Y\n" + "".join(f"1,0,{x:.2f},{y:.2f}\n" for y, x in points)
+
+    image, points = field_of_cells(spacing_um=(1.1, 1.1))
+    assert np.allclose(read("a.csv", results(points), image).points, points, atol=0.01)
+    few = results(points[points.max(axis=1) < 180][:3] * 1.1)
+    with pytest.raises(InputError, match="may be micrometres or pixels"):
+        read("a.csv", few, image)
+    assert len(read("a.csv", few, Image(image.pixels)).points) == 3
 
 
 def test_a_dotted_corner_is_not_taken_for_micrometres():

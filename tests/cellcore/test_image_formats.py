@@ -1,10 +1,12 @@
 """Each format gives the pixels, axes and pixel size that were written, or fails with the cause."""
 
 import gc
+import json
 import struct
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -148,6 +150,67 @@ def test_scenes_keep_their_names_channels_and_pixel_sizes(tmp_path):
 def test_print_resolution_is_not_a_pixel_size(tmp_path, suffix, dpi, spacing):
     PIL.Image.fromarray(noise(8, 9)).save(tmp_path / f"a{suffix}", dpi=(dpi, dpi))
     assert as_image(tmp_path / f"a{suffix}").spacing_um == pytest.approx(spacing)
+
+
+def test_imagej_axes_may_differ_in_unit(tmp_path):
+    metadata = {"axes": "ZYX", "unit": "um", "yunit": "mm", "zunit": "nm", "spacing": 2000}
+    tifffile.imwrite(tmp_path / "a.tif", noise(2, 8, 9), imagej=True, resolution=(2, 2000), metadata=metadata)
+    assert as_image(tmp_path / "a.tif").spacing_um == pytest.approx((2, 0.5, 0.5))
+
+
+def test_unknown_resolution_unit_only_loses_the_pixel_size(tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", noise(8, 9), resolution=(2, 2))
+    with tifffile.TiffFile(path, mode="r+b") as tiff:
+        tiff.pages.first.tags["ResolutionUnit"].overwrite(0)
+    assert as_image(path).spacing_um is None
+
+
+def test_czi_gives_red_first_and_joins_the_tiles_of_each_scene():
+    # Written with Zeiss's pylibCZIrw from these values: two tiles a scene, the second scene in Zstandard.
+    values = np.arange(2 * 4 * 6 * 3, dtype=np.uint16).reshape(2, 4, 6, 3) * 300
+    images = read_all(Path(__file__).parents[1] / "fixtures" / "colour.czi")
+    assert np.array_equal([image.pixels for image in images], values)
+    assert (images[0].colour, images[0].spacing_um) == (True, (0.5, 0.5))
+
+
+@pytest.mark.parametrize("colour", [True, False])
+def test_lif_gives_red_first_and_the_step_between_pixel_centres(tmp_path, colour):
+    values = noise(4, 6, 3)
+    stored = values[..., ::-1] if colour else np.ascontiguousarray(values.transpose(2, 0, 1))
+    channel_step, y_step, x_step = (1, 18, 3) if colour else stored.strides
+    channels = "".join(
+        f'<ChannelDescription DataType="0" ChannelTag="{(3 - c) * colour}" Resolution="8" Min="0" Max="255" '
+        f'NameOfMeasuredQuantity="" Unit="" LUTName="" IsLUTInverted="0" BytesInc="{c * channel_step}" '
+        'BitInc="0"/>'
+        for c in range(3)
+    )
+    axes = "".join(
+        f'<DimensionDescription DimID="{number}" NumberOfElements="{size}" Origin="0" Unit="m" '
+        f'Length="{(size - 1) * 0.5e-6}" BytesInc="{step}" BitInc="0"/>'
+        for number, size, step in ((1, 6, x_step), (2, 4, y_step))
+    )
+    xml = (
+        '<LMSDataContainerHeader Version="2"><Element Name="a"><Children><Element Name="Series1"><Data>'
+        f"<Image><ImageDescription><Channels>{channels}</Channels><Dimensions>{axes}</Dimensions>"
+        '</ImageDescription></Image></Data><Memory Size="72" MemoryBlockID="M"/></Element></Children>'
+        "</Element></LMSDataContainerHeader>"
+    )
+    header = struct.pack("<IIBI", 0x70, 2 * len(xml) + 5, 0x2A, len(xml)) + xml.encode("utf-16-le")
+    block = struct.pack("<IIBQBI", 0x70, 16, 0x2A, stored.size, 0x2A, 1) + b"M\0"
+    (tmp_path / "a.lif").write_bytes(header + block + stored.tobytes())
+    image = as_image(tmp_path / "a.lif")
+    assert np.array_equal(image.pixels, values)
+    assert (image.colour, image.spacing_um) == (colour, pytest.approx((0.5, 0.5)))
+
+
+def test_ome_zarr_0_2_finds_nested_chunks_that_it_does_not_declare(tmp_path):
+    group = zarr.open_group(path := tmp_path / "a.zarr", mode="w", zarr_format=2)
+    group.attrs["multiscales"] = [{"version": "0.2", "datasets": [{"path": "0"}]}]
+    group.create_array("0", data=noise(1, 1, 1, 8, 9), chunk_key_encoding={"name": "v2", "separator": "/"})
+    described = json.loads((path / "0/.zarray").read_text())
+    del described["dimension_separator"]
+    (path / "0/.zarray").write_text(json.dumps(described))
+    assert np.array_equal(as_image(path).pixels[..., 0], noise(8, 9))
 
 
 @pytest.mark.parametrize(("version", "zarr_format"), [("0.4", 2), ("0.5", 3)])

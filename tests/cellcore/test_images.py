@@ -121,11 +121,15 @@ def test_names_start_below_the_common_parent(tmp_path):
     assert names_in(tmp_path / "p/a/1.tif") == ["1.tif"]
 
 
-def test_unreadable_formats_are_named(tmp_path, capsys):
-    touch(tmp_path, "slide.vsi")
-    with pytest.raises(InputError, match="No images"):
-        find_images([tmp_path])
-    assert "slide.vsi" in capsys.readouterr().err
+def test_unreadable_formats_are_kept_to_fail_unless_exported(tmp_path, capsys):
+    touch(tmp_path, "a.SVS", "b.gif", "c.vsi", "c.ome.tif", "day2/c.vsi", "notes.pdf")
+    assert names_in(tmp_path) == ["a.SVS", "b.gif", "c.ome.tif", "day2/c.vsi"]
+    assert "c.vsi" in capsys.readouterr().err
+
+
+def test_a_grey_image_has_no_channels_to_choose_from():
+    with pytest.raises(InputError, match="no channel '2': the image has only one"):
+        as_image(noise(8, 9), ReadOptions(channel="2"))
 
 
 def test_item_name_is_a_safe_file_name(tmp_path):

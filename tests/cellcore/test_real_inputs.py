@@ -45,6 +45,18 @@ def test_microscope_file_reads_whole_and_fails_when_cut(cell_data, tmp_path, nam
         list(opened)
 
 
+def test_nd2_tells_a_black_frame_from_a_missing_one(cell_data, tmp_path):
+    content, path = (cell_data / "formats/example-timelapse.nd2").read_bytes(), tmp_path / "a.nd2"
+    with open_images(cell_data / "formats/example-timelapse.nd2") as opened:
+        first = next(opened).pixels.tobytes()
+    path.write_bytes(content.replace(first, bytes(len(first))))
+    with open_images(path) as opened:
+        assert not next(opened).pixels.any()
+    (path := tmp_path / "b.nd2").write_bytes(content.replace(b"ImageDataSeq|0!", b"ImageDataXxx|0!"))
+    with pytest.raises(InputError, match="frame is missing"), open_images(path) as opened:
+        next(opened)
+
+
 @pytest.mark.parametrize(
     ("name", "axes", "count", "classes"),
     [

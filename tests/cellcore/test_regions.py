@@ -7,7 +7,7 @@ import pytest
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
-from roifile import ROI_TYPE, ImagejRoi
+from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 from scipy.spatial import Delaunay
 
 from cellcore.annotations import OUTLINE_FORMATS, encode_outlines, read_regions
@@ -57,6 +57,16 @@ def test_imagej_oval_covers_the_pixel_centres_inside_it(tmp_path):
     ImagejRoi(roitype=ROI_TYPE.OVAL, top=0, left=0, bottom=40, right=60).tofile(tmp_path / "a.roi")
     y, x = np.indices(PLANE.shape) + 0.5
     assert np.array_equal(painted(tmp_path / "a.roi", PLANE)[0], (y / 20 - 1) ** 2 + (x / 30 - 1) ** 2 < 1)
+
+
+def test_imagej_curves_cover_as_many_pixels_as_in_imagej(tmp_path):
+    rounded = ImagejRoi(roitype=ROI_TYPE.RECT, top=2, left=3, bottom=32, right=43, rounded_rect_arc_size=20)
+    spline = ImagejRoi.frompoints([[10, 8], [50, 9], [45, 32], [12, 30]])
+    spline.roitype, spline.options = ROI_TYPE.POLYGON, ROI_OPTIONS.SPLINE_FIT
+    for roi in (rounded, spline):
+        roi.tofile(tmp_path / "a.zip")
+    filled_by_imagej = [1116, 1271]
+    assert painted(tmp_path / "a.zip", PLANE).sum(axis=(1, 2)) == pytest.approx(filled_by_imagej, abs=3)
 
 
 def test_geojson_holes_are_left_out_and_detected_cells_are_not_regions(tmp_path):

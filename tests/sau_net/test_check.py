@@ -42,11 +42,20 @@ def test_bad_file_fails_alone(folder):
     assert "a.tif: stored as" in result.stdout
 
 
+def test_image_of_an_unread_kind_fails_with_or_without_dots(folder):
+    (folder / "b.webp").write_bytes(b"RIFF")
+    (folder / "b.csv").write_text("x,y\n1,1\n")
+    for result in (check(folder), check(folder, "--dots", folder)):
+        assert result.exit_code == 1
+        assert "b.webp: FAILED: this is not a kind of image that can be read" in result.stdout
+
+
 def test_dots_are_drawn_in_place_and_drawings_are_not_images(folder):
     before = check(folder, "--dots", folder, "--draw", folder / "seen").stdout
-    picture = np.asarray(PIL.Image.open(folder / "seen/a.tif.check.png"))
-    assert picture[5, 25].any()
-    assert not picture[15, 25].any()
+    picture = np.asarray(PIL.Image.open(folder / "seen/a.tif.check.png"))[8::17, 8::17]  # it is enlarged
+    lit = np.argwhere(picture.any(axis=-1))
+    nearest = np.rint((lit + 0.5) * 20 / len(picture) - 0.5)
+    assert np.unique(nearest, axis=0).tolist() == [[5, 25], [9, 9]]
     assert check(folder, "--dots", folder).stdout == before
 
 

@@ -12,6 +12,7 @@ _SPELLINGS = (
 )  # fmt: skip
 _PIXELS = ("", "px", "pixel", "pixels")
 _MICROMETRES = ("um", "micron", "microns")
+_IMAGEJ_COLUMNS = {"", "Area", "Mean", "Counter"}  # the first has no name
 
 
 @dataclass(frozen=True)
@@ -20,20 +21,23 @@ class Columns:
 
     width: int
     coordinates: list[int]  # y and x, after napari's other axes
-    in_micrometres: bool
+    axes_in_micrometres: int  # as in Drawing
+    may_be_scaled: bool  # as in Drawing
+    is_qupath: bool  # its measurements count from the first pixel's corner
     z: int | None  # from 0
     slice: int | None  # z, from 1
     frame: int | None  # from 1
     stack_index: int | None  # from 1
     label: int | None
+    label_prefix: str  # names a class that is a number as the same tool's other files do
     area: int | None  # only where the names are those of ImageJ's results
     file: int | None
 
 
 def find_columns(header: list[str]) -> Columns | None:
     """None if this row is not a header."""
-    # U+FFFD is what becomes of µ in a Windows code page.
-    names = [re.sub(r"[^\w%]|_", "", re.sub("[µμ\ufffd]", "u", cell.lower())) for cell in header]
+    # What was not UTF-8 stays in a name, or "x (µm)" would pass for ImageJ's XM.
+    names = [re.sub(r"[^\w%\0\ufffd]|_", "", re.sub("[µμ]", "u", cell.lower())) for cell in header]
 
     def find(*wanted: str) -> int | None:
         return next((names.index(name) for name in wanted if name in names), None)
@@ -41,37 +45,43 @@ def find_columns(header: list[str]) -> Columns | None:
     found = _coordinates(names)
     if found is None:
         return None
-    axes, z_name, in_micrometres = found
+    axes, z_name, unit = found
     if twice := [name for name in axes if names.count(name) > 1]:
         raise InputError(f"two columns are called '{twice[0]}'. Rename or delete one.")
     is_cell_counter = {"type", "slice", "value"} <= set(names)
     # In ImageJ's results, Slice is z beside Ch or Frame, and otherwise the place in the whole stack.
     slice_is_z = not is_cell_counter and find("ch", "frame") is not None
+    z = find(z_name) if z_name else None
+    label = find("class", "classification", "counter", *(["type"] if is_cell_counter else []))
+    x_name = axes[-1].removesuffix(unit)
     return Columns(
         width=len(header),
         coordinates=[names.index(name) for name in axes],
-        in_micrometres=in_micrometres,
-        z=find(z_name) if z_name else None,
+        axes_in_micrometres=0 if unit not in _MICROMETRES else 2 if z is None else 3,
+        may_be_scaled=header[names.index(axes[-1])] in ("X", "XM") and not _IMAGEJ_COLUMNS.isdisjoint(header),
+        is_qupath=x_name == "centroidx" and unit in ("px", "um"),
+        z=z,
         slice=find("slice") if slice_is_z else None,
         frame=find("frame", "time"),
         stack_index=None if slice_is_z else find("slice"),
-        label=find("class", "classification", "counter", *(["type"] if is_cell_counter else [])),
-        area=find("area") if axes[-1] in ("x", "xm") else None,
+        label=label,
+        label_prefix="" if label is None else {"counter": "Counter ", "type": "Type "}.get(names[label], ""),
+        area=find("area") if x_name in ("x", "xm") else None,
         file=find("file", "filename", "image", "label"),
     )
 
 
-def _coordinates(names: list[str]) -> tuple[list[str], str, bool] | None:
-    """The names of (..., y, x), the name that z would have, and whether they are in micrometres."""
+def _coordinates(names: list[str]) -> tuple[list[str], str, str] | None:
+    """The names of (..., y, x), the name that z would have, and their unit."""
     for unit in _PIXELS + _MICROMETRES:
         for spelling in _SPELLINGS:
             z, y, x = (spelling.format(axis) + unit for axis in "zyx")
             if y in names and x in names:
-                return [y, x], z, unit in _MICROMETRES
+                return [y, x], z, unit
     for prefix in ("axis", "centroid"):  # napari and scikit-image
         axes = sorted(name for name in names if re.fullmatch(rf"{prefix}\d", name))
         if len(axes) >= 2:
             if "shapetype" in names:
                 raise InputError("it holds a napari shapes layer. Save a points layer, or a labels image.")
-            return axes, "", False
+            return axes, "", ""
     return None

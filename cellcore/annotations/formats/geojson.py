@@ -17,9 +17,10 @@ def read(content: bytes) -> Drawing:
     for geometry, properties in _geometries(json.loads(content), {}):
         kind, coordinates = geometry["type"], geometry["coordinates"]
         parts = coordinates if kind.startswith("Multi") else [coordinates]
+        object_type = properties.get("objectType", properties.get("object_type"))  # renamed in QuPath 0.4
         # QuPath leaves out the plane where it is the first.
         plane = geometry.get("plane") or {}
-        default = 0 if plane or "objectType" in properties else None
+        default = 0 if plane or object_type else None
         place, label = Place(plane.get("z", default), plane.get("t", default)), _label(properties)
         if kind.endswith("Point"):
             for x, y, *z in parts:
@@ -27,7 +28,7 @@ def read(content: bytes) -> Drawing:
                 marks.append(Mark(float(y) - 0.5, float(x) - 0.5, at, label))
         elif kind.endswith("Polygon"):
             rings = [np.array(ring, float)[:, 1::-1] - 0.5 for polygon in parts for ring in polygon]
-            is_cell = properties.get("objectType", properties.get("object_type")) in ("cell", "detection")
+            is_cell = object_type in ("cell", "detection")
             areas.append(Area(rings, str(properties.get("name") or label or ""), place, label, is_cell))
         else:
             has_lines = True
@@ -39,8 +40,9 @@ def _geometries(node: Any, properties: dict[str, Any]) -> Iterator[tuple[dict[st
     if kind in _SHAPES:
         yield node, properties
     elif kind == "Feature":
-        if node["geometry"] is not None:
-            yield from _geometries(node["geometry"], node.get("properties") or {})
+        properties = node.get("properties") or {}
+        yield from _geometries(node["geometry"] or [], properties)
+        yield from _geometries(properties.get("childObjects", []), {})
     elif kind in ("FeatureCollection", "GeometryCollection") or isinstance(node, list):
         for child in node["features" if kind == "FeatureCollection" else "geometries"] if kind else node:
             yield from _geometries(child, properties)
@@ -55,13 +57,13 @@ def _label(properties: dict[str, Any]) -> str | None:
     return str(label).strip() if label else None
 
 
-def encode_points(dots: Dots) -> bytes:
+def encode_points(dots: Dots, time: int | None) -> bytes:
     """One annotation for each class and plane, which QuPath's points tool can edit."""
     features = []
     for (label, z), points in dots.by_class_and_plane().items():
         geometry: dict[str, Any] = {"type": "MultiPoint", "coordinates": _positions(points)}
-        if z is not None:
-            geometry["plane"] = {"c": -1, "z": z, "t": 0}
+        if z is not None or time:
+            geometry["plane"] = {"c": -1, "z": z or 0, "t": (time or 1) - 1}
         features.append(_feature(geometry, {"classification": {"name": label}} if label else {}))
     return _collection(features)
 

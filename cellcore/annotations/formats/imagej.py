@@ -7,9 +7,10 @@ stack count from 1, and 0 is none.
 import io
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from urllib.parse import quote, unquote
 
 import numpy as np
-from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
+from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from cellcore.annotations.formats import MAX_FILE_BYTES
 from cellcore.annotations.marks import Area, Dots, Drawing, Mark, Place
@@ -27,7 +28,7 @@ def read(content: bytes) -> Drawing:
     by_counter = any(roi.counters is not None and roi.counters.any() for roi in points)
     return Drawing(
         [mark for roi in points for mark in _marks(roi, by_counter)],
-        [Area(_rings(roi), roi.name, _place(roi), _label(roi)) for roi in areas],
+        [Area(_rings(roi), roi.name, _place(roi), _property(roi, "class")) for roi in areas],
         has_lines=len(points) + len(areas) < len(rois),
     )
 
@@ -52,7 +53,7 @@ def _rois(content: bytes) -> Iterator[ImagejRoi]:
 
 
 def _marks(roi: ImagejRoi, by_counter: bool) -> Iterator[Mark]:
-    place, label = _place(roi), _label(roi)
+    place, label = _place(roi), _property(roi, "class")
     for index, (x, y) in enumerate(np.asarray(roi.coordinates()).tolist()):
         position = 0 if roi.counter_positions is None else int(roi.counter_positions[index])
         counter = 0 if roi.counters is None else roi.counters[index]
@@ -61,29 +62,50 @@ def _marks(roi: ImagejRoi, by_counter: bool) -> Iterator[Mark]:
 
 
 def _place(roi: ImagejRoi) -> Place:
+    if plane := _property(roi, "plane"):
+        return Place(int(plane) - 1)
     if roi.z_position or roi.t_position:
         z, time = (position - 1 if position else None for position in (roi.z_position, roi.t_position))
         return Place(z, time)
     return Place(stack_index=roi.position - 1 if roi.position > 0 else None)
 
 
-def _label(roi: ImagejRoi) -> str | None:
+def _property(roi: ImagejRoi, key: str) -> str | None:
     lines = roi.props.splitlines()  # roi.properties would turn a class called "01" into 1
-    return next((line.removeprefix("class:").strip() for line in lines if line.startswith("class:")), None)
+    return next((unquote(line[len(key) + 1 :].strip()) for line in lines if line.startswith(f"{key}:")), None)
 
 
 def _rings(roi: ImagejRoi) -> list[np.ndarray]:
-    if roi.roitype != ROI_TYPE.OVAL and (roi.composite or roi.roitype != ROI_TYPE.RECT):
-        return [np.asarray(ring, float)[:, ::-1] - 0.5 for ring in roi.coordinates(multi=True)]
-    # roifile draws an oval with 32 corners, which loses 0.6% of its area, and rounds these boxes.
-    corner, size = (roi.top, roi.left), (roi.bottom - roi.top, roi.right - roi.left)
-    box = ((roi.yd, roi.xd), (roi.heightd, roi.widthd)) if roi.subpixelrect else (corner, size)
-    if roi.roitype == ROI_TYPE.RECT:
-        unit = np.array([[0.0, 0], [0, 1], [1, 1], [1, 0]])
-    else:
-        angles = np.linspace(0, 2 * np.pi, 720, endpoint=False)
-        unit = (np.stack([np.sin(angles), np.cos(angles)], axis=1) + 1) / 2
-    return [unit * box[1] + box[0] - 0.5]
+    if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL) and not roi.composite:
+        return [_rounded_box(roi) - 0.5]
+    try:
+        rings = [np.asarray(ring, float)[:, ::-1] - 0.5 for ring in roi.coordinates(multi=True)]
+    except NotImplementedError as error:
+        raise InputError(
+            "a composite area has rounded corners. Use Split in the ROI Manager, and save it again."
+        ) from error
+    return [_spline(rings[0])] if roi.options & ROI_OPTIONS.SPLINE_FIT else rings
+
+
+def _rounded_box(roi: ImagejRoi) -> np.ndarray:
+    """A rectangle or oval. roifile leaves out rounded corners, and its oval lacks 0.6% of the area."""
+    whole = ((roi.top, roi.left), (roi.bottom - roi.top, roi.right - roi.left))
+    corner, size = np.array(((roi.yd, roi.xd), (roi.heightd, roi.widthd)) if roi.subpixelrect else whole)
+    arc = size if roi.roitype == ROI_TYPE.OVAL else np.minimum(roi.rounded_rect_arc_size, size)
+    count = 720 if arc.any() else 4
+    angles = (np.arange(count) + 0.5) * 2 * np.pi / count
+    outwards = np.stack([np.sin(angles), np.cos(angles)], axis=1)
+    return corner + (size + np.sign(outwards) * (size - arc) + outwards * arc) / 2
+
+
+def _spline(knots: np.ndarray) -> np.ndarray:
+    """The curve of Fit Spline, of which ImageJ saves only the knots."""
+    from scipy.interpolate import CubicSpline
+
+    closed = np.concatenate([knots, knots[:1]])
+    steps = np.maximum(np.linalg.norm(np.diff(closed, axis=0), axis=1) ** 0.5, 1e-3)
+    at = np.append(0, np.cumsum(steps))
+    return CubicSpline(at, closed, bc_type="periodic")(np.linspace(0, at[-1], 720 + 8 * len(knots)))
 
 
 def encode_points(dots: Dots) -> bytes:
@@ -91,8 +113,13 @@ def encode_points(dots: Dots) -> bytes:
     rois = []
     for (label, z), points in dots.by_class_and_plane().items():
         roi = _roi(points, ROI_TYPE.POINT, (label or "cells") + ("" if z is None else f" z{z + 1}"))
-        roi.props = f"class: {label}\n" if label else ""
-        roi.position = roi.z_position = 0 if z is None else z + 1
+        # ImageJ garbles backslashes and all but ASCII in a property, anew each time it opens one.
+        roi.props = f"class: {quote(label, safe=' +,/:()')}\n" if label else ""
+        if z is not None:
+            roi.position = roi.z_position = z + 1
+            roi.props += (
+                f"plane: {z + 1}\n"  # the ROI Manager's Update moves the position to the slice in view
+            )
         rois.append(roi)
     return _archive(rois)
 

@@ -47,9 +47,9 @@ def read(content: bytes) -> Drawing:
     marks = [_mark(row, columns) for row in rows]
     return Drawing(
         marks,
-        in_micrometres=columns.in_micrometres,
-        z_in_micrometres=columns.in_micrometres and columns.z is not None,
+        axes_in_micrometres=columns.axes_in_micrometres,
         is_table=True,
+        may_be_scaled=columns.may_be_scaled,
         skipped_lines=tuple(skipped),
     )
 
@@ -87,15 +87,21 @@ def _mark(line: Line, columns: Columns) -> Mark:
         return value(index) - first if index is not None and _NUMBER.fullmatch(cells[index]) else None
 
     *leading, y, x = map(value, columns.coordinates)
-    if optional(columns.area):
-        y, x = y - 0.5, x - 0.5  # ImageJ measures an area's centre from the first pixel's corner
     z = optional(columns.z) if columns.z is not None else optional(columns.slice, 1)
     place = Place(z, optional(columns.frame, 1), optional(columns.stack_index, 1), tuple(leading))
+    # ImageJ gives a point from the first pixel's centre, but an area's centroid from its corner.
+    return Mark(y, x, place, _label(line, columns), columns.is_qupath or bool(optional(columns.area)))
+
+
+def _label(line: Line, columns: Columns) -> str | None:
+    number, cells = line
     label = "" if columns.label is None else cells[columns.label]
     if "\ufffd" in label:
         raise InputError(f"the class in line {number} is not UTF-8 text. Save the table as CSV (UTF-8).")
+    if whole := re.fullmatch(r"(\d+)([.,]0+)?", label):  # napari and pandas write class 1 as 1.0
+        return columns.label_prefix + whole[1]
     # The apostrophe is what keeps such a name from being a formula in our own tables.
-    return Mark(y, x, place, re.sub(r"^'(?=[=+\-@])", "", label) or None)
+    return re.sub(r"^'(?=[=+\-@])", "", label) or None
 
 
 def _check_separators(values: list[tuple[int, str]]) -> None:

@@ -28,6 +28,15 @@ FORMATS = (
 )
 FORMAT_NAMES = ", ".join(format.name for format in FORMATS)
 BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes}
+# Images that cannot be read. They fail, so that nobody takes a table without them for complete.
+UNREAD_SUFFIXES = (
+    ".avif", ".gif", ".heic", ".heif", ".j2k", ".jfif", ".jp2", ".jpe", ".jxl", ".pbm", ".pgm", ".ppm",
+    ".psd", ".webp",  # pictures
+    ".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf",  # cameras
+    ".bif", ".dcm", ".isyntax", ".mrxs", ".ndpi", ".qptiff", ".scn", ".svs", ".vms", ".vsi",  # slide scanners
+    ".c01", ".dib", ".dm3", ".dm4", ".dv", ".flex", ".ics", ".ims", ".lof", ".lsm", ".mrc", ".nii", ".nii.gz",
+    ".nrrd", ".oib", ".oif", ".oir", ".ozx", ".sld", ".stk", ".zarr.zip", ".zvi",  # microscopes
+)  # fmt: skip
 
 
 def is_image_name(name: str) -> bool:

@@ -33,8 +33,8 @@ def read_scenes(path: Path, handles: ExitStack) -> list[Scene]:
         for target, index in zip(np.ndindex(values.shape[:loops]), indices, strict=True):
             with lock:
                 frame = file.read_frame(np.ravel_multi_index(index, loop_shape) if loops else 0)
-            # nd2 makes up a frame of zeros for one that was never recorded.
-            if not frame[..., :1].any() and not frame.any():
+            # nd2 makes up zeros for a frame that was never recorded. A recorded black one is read-only.
+            if frame.flags.writeable and not frame.any():
                 raise InputError("a frame is missing, as when an acquisition is stopped. Export the others.")
             frame = frame.reshape(frame_shape)
             values[target] = (frame[..., ::-1] if is_bgr else frame)[window[loops:]]

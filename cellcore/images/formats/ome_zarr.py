@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
@@ -63,4 +64,8 @@ def _scene(group: Any, described: Any, name: str) -> Scene:
 
 def _values(array: Any) -> LazyArray:
     check_fits_in_memory(array.chunks, array.dtype)
+    # Version 0.2 nested its chunks before Zarr had a way to say so. They would all read as empty.
+    if array.metadata.zarr_format == 2 and (array.store.root / array.path / "0").is_dir():
+        nested = replace(array.metadata, dimension_separator="/")
+        array = zarr.Array(zarr.AsyncArray(nested, array.store_path))
     return LazyArray(array.shape, array.dtype, array.__getitem__)

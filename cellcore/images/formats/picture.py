@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile
 
 _PNG_DEPTH_AT = 24  # in the IHDR chunk, which comes first
+_READ_AS = {"CMYK": "RGB", "1": "L"}
 
 
 def read_scenes(path: Path, handles: ExitStack) -> list[Scene]:
@@ -30,9 +31,8 @@ def read_scenes(path: Path, handles: ExitStack) -> list[Scene]:
 
             values = imagecodecs.png_decode(content)
             return values[..., [0, 0, 0, 1]] if values.shape[-1] == 2 else values[..., :samples]
-        return np.array(picture.convert({"CMYK": "RGB", "1": "L"}[picture.mode]) if convert else picture)
+        return np.array(picture.convert(_READ_AS[picture.mode]) if picture.mode in _READ_AS else picture)
 
-    convert = picture.mode in ("CMYK", "1")
     values = read_once((picture.height, picture.width, samples), np.dtype("u2" if deep else "u1"), decode)
     palette = np.array(picture.getpalette(), np.uint8).reshape(-1, 3) if picture.mode == "P" else None
     dpi = zip("XY", picture.info.get("dpi", ()), strict=False)

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tifffile import PHOTOMETRIC, RESUNIT, TiffFile, TiffPage, TiffPageSeries
+from tifffile import PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
 from cellcore.errors import InputError
 from cellcore.images.formats.tiff_pixels import check_complete, series_values
 from cellcore.images.scene import POSITION, UNKNOWN, Scene, micrometres
 
 _EXTRA_SERIES = {"thumbnail", "label", "macro", "overview", "label image", "macro image"}
-_UNITS = {RESUNIT.INCH: "inch", RESUNIT.CENTIMETER: "cm", RESUNIT.MILLIMETER: "mm", RESUNIT.MICROMETER: "um"}
+_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}  # by the tag ResolutionUnit
 
 # tifffile logs damage and goes on with the planes that are left, which would give a wrong count.
 _DAMAGE = re.compile(
@@ -119,12 +119,12 @@ def _palette(page: TiffPage, is_scientific: bool) -> np.ndarray | None:
 
 
 def _tag_spacing(page: TiffPage, imagej: dict[str, Any]) -> dict[str, float | None]:
-    unit = imagej.get("unit") or _UNITS.get(RESUNIT(page.resolutionunit))
+    unit = imagej.get("unit") or _UNITS.get(page.resolutionunit)
     per_unit = zip("XY", page.resolution, strict=True) if "XResolution" in page.tags else ()
-    spacing = {axis: micrometres(1 / count, unit) for axis, count in per_unit if count}
+    steps = {axis: 1 / count for axis, count in per_unit if count}
     if "unit" in imagej:  # ImageJ leaves out a spacing of 1
-        spacing["Z"] = micrometres(imagej.get("spacing", 1), imagej.get("zunit", unit))
-    return spacing
+        steps["Z"] = imagej.get("spacing", 1)
+    return {axis: micrometres(step, imagej.get(f"{axis.lower()}unit", unit)) for axis, step in steps.items()}
 
 
 def _ome_images(tiff: TiffFile) -> list[Any]:
