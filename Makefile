@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# An older wheel is better than compiling the newest release.
+INSTALL := $(BIN)/pip install --prefer-binary
 
 .PHONY: demo test test-full bench results
 
@@ -16,7 +18,7 @@ test: .venv/installed-dev
 
 # Needs Chromium on PATH, the network for the encoder, and the public data sets in $CELL_DATA.
 test-full: .venv/installed-dev
-	$(BIN)/pip install -q -e ".[browser]"
+	$(INSTALL) -q -e ".[browser]"
 	$(BIN)/pytest -q -m "data or download or browser"
 
 bench: .venv/installed
@@ -25,13 +27,16 @@ bench: .venv/installed
 results: .venv/installed
 	$(BIN)/python experiments/make_results.py
 
+# Checked before .venv is made, since it would keep the wrong Python.
 $(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))' || { \
+		echo "This needs Python 3.11 to 3.14, and $(PYTHON) is not one. Name one: make PYTHON=python3.13" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/installed: setup.py requirements.txt | $(BIN)/python
-	$(BIN)/pip install -e .
+	$(INSTALL) -e .
 	touch $@
 
 .venv/installed-dev: setup.py requirements.txt | $(BIN)/python
-	$(BIN)/pip install -e ".[dev,cluster]"
+	$(INSTALL) -e ".[dev,cluster]"
 	touch .venv/installed $@

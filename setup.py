@@ -11,14 +11,14 @@ setup(
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
-    python_requires=">=3.11",
+    python_requires=">=3.11,<3.15",  # TensorFlow has no wheels for 3.15; the Makefile checks the same range
     packages=find_packages(include=["cellcore*", "sau_net*", "mil_net*"]),
     package_data={"": ["py.typed", "templates/*", "models/*/*"]},
     install_requires=(HERE / "requirements.txt").read_text(encoding="utf-8").splitlines(),
     extras_require={
         "cluster": ["dask[distributed]>=2025.1"],
-        "dev": ["hypothesis", "import-linter>=2.18", "mypy", "pytest", "ruff"],
-        "browser": ["playwright"],
+        "dev": ["hypothesis>=6.120", "import-linter>=2.18", "mypy>=2.5", "pytest>=8.3", "ruff>=0.17"],
+        "browser": ["playwright>=1.50"],
     },
     entry_points={"console_scripts": ["sau-net=sau_net.cli:app", "mil-net=mil_net.cli:app"]},
 )
