@@ -33,13 +33,20 @@ Pattern = Annotated[
 Cluster = Annotated[
     str | None, typer.Option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler.")
 ]
-Seed = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same model.")]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="The same seed gives the same model.")]
 
 
-class _PlainErrors(typer.core.TyperGroup):
-    """Turns an expected failure into one message and an exit status."""
+class _Commands(typer.core.TyperGroup):
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        command: Any = super().get_command(ctx, cmd_name)
+        for parameter in command.params if command else ():
+            if isinstance(parameter, typer.core.TyperArgument):
+                # Typer has no setting to keep Python types, such as <list[Path]>, out of the help.
+                vars(parameter)["display_type_rich"] = lambda ctx: None
+        return command
 
     def invoke(self, ctx: Any) -> Any:
+        """Turn an expected failure into one message and an exit status."""
         try:
             return super().invoke(ctx)
         except (InputError, OSError) as error:
@@ -54,11 +61,12 @@ class _PlainErrors(typer.core.TyperGroup):
 
 def new_app(help: str) -> typer.Typer:
     app = typer.Typer(
-        cls=_PlainErrors,
+        cls=_Commands,
         help=help,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
         no_args_is_help=True,
         add_completion=False,
+        rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
 

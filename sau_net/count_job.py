@@ -75,8 +75,7 @@ class CountJob(Job):
         stain = image.with_channel(marker.channel) if marker else None
 
         result = self._counter.count(image, options.diameter)
-        scale = self._counter.card.scale
-        diameter_px = scale.diameter_px / scale.zoom_for(image, options.diameter)
+        diameter_px = self._counter.diameter_px(image, options.diameter)
         counted = Counted(image, result, regions, marker, stain, diameter_px)
         return Outcome(
             rows=list(counted.rows()),
@@ -135,7 +134,7 @@ class Counted:
     def rows(self) -> Iterator[Row]:
         result, spacing = self.result, self.image.spacing_um
         # The interval was calibrated on totals, so it says nothing of a region or a class.
-        is_total = not self.regions and len(result.class_counts) <= 1
+        is_total = not self.regions and len(result.counts) == 1
         low, high = result.interval if result.interval and is_total else (None, None)
         pixel_mm2 = math.prod(spacing) / 1e6 if spacing and len(spacing) == 2 else 0
         labels = np.asarray(result.dots.classes or (), str) if self.marker else np.empty(0)
@@ -159,7 +158,7 @@ class Counted:
             if self.marker:
                 positive = self.marker.is_positive(self.intensities).astype(int)
                 columns = {"intensity": self.intensities.tolist(), "positive": positive.tolist()}
-            suffix, content = encode_points(self.result.dots, POINT_SAVES[word], columns)
+            suffix, content = encode_points(self.result.dots, POINT_SAVES[word], columns, self.image.time)
             yield f"points/{name}{suffix}", content
         if "density" in save:
             yield f"density/{name}.tif", partial(write_density, self.result, self.image)
@@ -193,13 +192,12 @@ class Counted:
         return Overlay(self.image, points=points, labels=labels, classes=classes, outlines=outlines)
 
     def _in_all(self) -> Share:
-        counts = np.array(list(self.result.class_counts.values()) or [self.result.count])
         cells = np.arange(len(self.result.points) if self.marker else 0)
-        return Share(None, counts, math.prod(self.image.shape), cells)
+        return Share(None, np.array(self.result.counts), math.prod(self.image.shape), cells)
 
     def _by_region(self, regions: Regions) -> list[Share]:
         shape, size = self.image.shape, len(regions.names)
-        counts, pixels = np.zeros((size, len(self.result.class_counts) or 1)), [0] * size
+        counts, pixels = np.zeros((size, len(self.result.counts))), [0] * size
         cells: list[list[int]] = [[] for _ in range(size)]
         centres = np.rint(self.result.points if self.marker else np.empty((0, len(shape)))).astype(int)
         for tile in tiles(shape, block_shape(len(shape))):

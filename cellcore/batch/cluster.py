@@ -4,9 +4,10 @@ import logging
 import queue
 import threading
 import uuid
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ class Remote:
     """All that a worker process needs to run tasks."""
 
     make_job: Callable[[int], Job]
-    fingerprint: str
+    settings: Mapping[str, Any]  # of the run, with the `version` and `model` that every row must come from
     read: ReadOptions
     staging: Path
     run: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -45,8 +46,12 @@ class Remote:
             raise InputError(
                 f"A worker cannot see {self.staging.parents[1]}. Put --out on storage that all nodes share."
             )
+        if (its := version("sau-mil-net")) != (ours := self.settings["version"]):
+            raise InputError(
+                f"A worker has sau-mil-net {its}, and this is {ours}. Install the same on all nodes."
+            )
         job = self.make_job(1)
-        if job.fingerprint != self.fingerprint:
+        if job.fingerprint != self.settings["model"]:
             raise InputError(f"A worker finds another model under {job.model}. Give all nodes the same one.")
         return Worker(job, self.read, self.staging)
 
@@ -56,7 +61,7 @@ def connect(address: str) -> Any:
         from distributed import Client
         from distributed.comm import resolve_address
     except ImportError:
-        raise InputError("--cluster needs Dask. Install it with: pip install 'dask[distributed]'") from None
+        raise InputError('--cluster needs Dask. Install it with: pip install "dask[distributed]"') from None
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs a lost link as a traceback
     try:
         resolve_address(address)  # a client made with a malformed address hangs on closing
@@ -69,8 +74,7 @@ def on_cluster(client: Any, remote: Remote, tasks: Sequence[Task]) -> Generator[
     """As `on_threads`. Dask gives the tasks of a worker that dies to the others."""
     from distributed import KilledWorker
 
-    if not client.nthreads():
-        say("The cluster has no workers yet. Waiting for them.")
+    had_workers = True
     waiting, running = list(reversed(tasks)), dict[Any, Task]()
     ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
     while waiting or running:
@@ -82,6 +86,10 @@ def on_cluster(client: Any, remote: Remote, tasks: Sequence[Task]) -> Generator[
         try:
             future = ended.get(timeout=1)
         except queue.Empty:
+            has_workers = bool(client.scheduler_info().get("workers"))
+            if had_workers and not has_workers:  # none has started yet, or their time has run out
+                say("The cluster has no workers. Waiting for some; or press Ctrl-C, and go on later.")
+            had_workers = has_workers
             yield None
             continue
         task = running.pop(future)

@@ -3,28 +3,18 @@
 import hashlib
 import itertools
 import shutil
-import uuid
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from cellcore.batch.disk import stage
 from cellcore.batch.journal import Journal
 from cellcore.console import say
 from cellcore.errors import InputError
 
 STATE = ".run"
-
-
-def stage(staging: Path, content: bytes | Callable[[Path], None], suffix: str) -> Path:
-    """Write a file where nobody looks, to be moved into place when it is whole."""
-    path = staging / f"{uuid.uuid4().hex}{suffix}"
-    if isinstance(content, bytes):
-        path.write_bytes(content)
-    else:
-        content(path)
-    return path
 
 
 class ResultsFolder:

@@ -70,3 +70,8 @@ def parse_save(text: str | None, choices: Sequence[str]) -> list[str]:
     if unknown := asked - set(choices):
         raise InputError(f"--save does not know '{min(unknown)}'. Choose among {', '.join(choices)}.")
     return sorted(asked)
+
+
+def shown_option(value: Any) -> str:
+    """A value of `Job.options`, as a user would type it."""
+    return (",".join(value) if isinstance(value, list) else str(value)) if value else "unset"

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, TypedDict
 
+from cellcore.batch.disk import writing
 from cellcore.report.overlay import Picture
 from cellcore.tables import Row
 
@@ -77,15 +78,16 @@ class Journal:
 
     def put(self, *keys: str, value: Any) -> None:
         """Assign, on disk first. Call `save` once before, so that no line follows a broken one."""
-        with self._path.open("ab") as file:
+        with writing(self._path.parent), self._path.open("ab") as file:
             file.write(_line(keys, value))
         self._assign(keys, value)
 
     def save(self) -> None:
         """Write everything afresh, with changes that were made to the dictionaries directly."""
         new = self._path.with_suffix(".new")
-        new.write_bytes(_line((), self._state))
-        new.replace(self._path)
+        with writing(self._path.parent):
+            new.write_bytes(_line((), self._state))
+            new.replace(self._path)
 
     def _assign(self, keys: tuple[str, ...], value: Any) -> None:
         node = self._state

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cellcore.batch.folder import ResultsFolder
+from cellcore.batch.job import shown_option
 from cellcore.batch.journal import Entry, Item, stamp_of
 from cellcore.console import say
 from cellcore.errors import InputError
@@ -23,14 +24,15 @@ def plan(
     if overwrite and (before != settings or journal.run["finished"]):
         journal.files.clear()
     old = {name: entry for name, entry in journal.files.items() if _has_results(entry)}
-    if old and before != settings:
+    if old and before != settings and not _only_saves_more(before, settings):
         raise InputError(f"{folder.path} holds results made with {_differences(before, settings)}. {REMEDY}")
 
     new = {source.name: _fresh(source.path, source.name) for source in sources}
     if not overwrite:
         new |= _carried_over(folder.path, old, new)
     for name, entry in new.items():
-        if name in old and old[name]["stamp"] == entry["stamp"] and _same_file(old[name], entry):
+        is_unchanged = name in old and old[name]["stamp"] == entry["stamp"] and _same_file(old[name], entry)
+        if is_unchanged and before == settings:
             items = old[name]["items"]
             entry["items"] = {key: item for key, item in items.items() if _holds(item, folder.path)}
             entry["complete"] = old[name]["complete"] and len(entry["items"]) == len(items)
@@ -38,6 +40,12 @@ def plan(
     journal.files.update(new)
     journal.run.update(settings=settings, finished=False)
     journal.save()
+
+
+def _only_saves_more(before: Any, now: Mapping[str, Any]) -> bool:
+    """Then doing every image again loses nothing, and needs no consent."""
+    was, asked = before["options"].get("save", []), now["options"].get("save", [])
+    return set(was) < set(asked) and before == {**now, "options": {**now["options"], "save": was}}
 
 
 def _fresh(path: Path, name: str) -> Entry:
@@ -99,7 +107,3 @@ def _differences(before: Any, now: Mapping[str, Any]) -> str:
         ]
         or ["other options"]
     )
-
-
-def shown_option(value: Any) -> str:
-    return (",".join(value) if isinstance(value, list) else str(value)) if value else "unset"

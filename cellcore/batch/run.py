@@ -17,10 +17,9 @@ from cellcore.batch.resume import plan
 from cellcore.batch.summary import REPORT, Summary, some
 from cellcore.batch.threads import engine_threads, on_threads
 from cellcore.batch.wells import ORIGIN
-from cellcore.batch.worker import MOST_PICTURES, Finished, Task, Worker, failed, is_disk_full
+from cellcore.batch.worker import MOST_PICTURES, Finished, Task, Worker, failed
 from cellcore.console import progress, say
 from cellcore.engine import cores
-from cellcore.errors import InputError
 from cellcore.images import ReadOptions, Source, find_images
 
 REFRESH_S = 2  # how often the tables are rewritten during a run, while that is cheap
@@ -57,7 +56,7 @@ def run_batch(
         plan(folder, sources, json.loads(json.dumps(settings)), overwrite=overwrite)  # as read back later
         tasks = _tasks(folder)
         if cluster:
-            results = on_cluster(client, Remote(make_job, job.fingerprint, read, folder.staging), tasks)
+            results = on_cluster(client, Remote(make_job, settings, read, folder.staging), tasks)
         else:
             # The one thread more reads while the others compute.
             threads = 1 + (cores() if per_call == 1 else 1)
@@ -75,12 +74,6 @@ def run_batch(
         except KeyboardInterrupt:
             summary.write(finished=False)
             say(f"The rows so far are in {out / job.layout.table}. Run the same command again to go on.")
-            raise
-        except OSError as error:
-            if is_disk_full(error):
-                raise InputError(
-                    f"{out}: the disk is full. Make room, then run the same command to go on."
-                ) from error
             raise
         return _conclude(folder, summary, job.layout.table)
 

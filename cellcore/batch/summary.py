@@ -2,21 +2,17 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 
 from cellcore.batch.folder import ResultsFolder
 from cellcore.batch.job import Job
 from cellcore.batch.journal import Item, items_in_order
+from cellcore.batch.overview import render_report
 from cellcore.batch.pattern import NamePattern, origin
-from cellcore.batch.resume import shown_option
-from cellcore.batch.wells import ORIGIN, mean_column, summarise_wells, well_keys
+from cellcore.batch.wells import ORIGIN, Wells, summarise_wells
 from cellcore.console import say
-from cellcore.report import Chart, charts
-from cellcore.report.page import Case, render_page
-from cellcore.tables import Row, encode_table, natural_order, numbers
+from cellcore.tables import Row, encode_table, natural_order
 
 WELLS, REPORT, RUN = "wells.csv", "report.html", "run.json"
-MOST_CHARTS = 24  # of one kind
 MATCHED = "pattern matched"  # a key that no column can have
 
 
@@ -55,8 +51,12 @@ class Summary:
             warning = ""
             if unmatched:
                 say(warning := f"--pattern does not match {len(unmatched)} name(s): {some(unmatched)}")
-            plates = self._write_wells(rows) if WELLS in self.names else []
-            self._write_report([item for item, _ in items], columns, rows, plates, warning)
+            wells = self._write_wells(rows) if WELLS in self.names else None
+            settings = self._folder.journal.run["settings"]
+            page = render_report(
+                self._job, settings, [item for item, _ in items], columns, rows, wells, warning
+            )
+            self._folder.publish(REPORT, page)
 
     def _identity(self, file: str, item: Item) -> Row:
         """The values that all of an image's rows share."""
@@ -88,87 +88,19 @@ class Summary:
         }
         self._folder.publish(RUN, json.dumps(record, indent=1).encode())
 
-    def _write_wells(self, rows: Sequence[Row]) -> list[Chart]:
-        keys = well_keys(rows, self._groups, self._layout) or ["well"]
-        if ORIGIN in keys:
+    def _write_wells(self, rows: Sequence[Row]) -> Wells:
+        wells = summarise_wells(rows, self._groups, self._layout)
+        if ORIGIN in wells.keys:
             say(
                 f"Names differ before the well, so {WELLS} keeps them apart, by its column '{ORIGIN}'. "
                 "Give that part a group in --pattern: `plate` names it, and `field` pools it."
             )
-        columns, wells = summarise_wells(rows, keys, self._layout)
-        self._folder.publish(WELLS, encode_table(columns, wells))
-        title = f"Mean {self._layout.measure} per field"
-        plates = _split(wells, [key for key in keys if key != "well"])
-        return [
-            chart
-            for name, part in plates
-            if (chart := charts.plate(title + name, part, mean_column(self._layout)))
-        ]
-
-    def _write_report(
-        self,
-        items: Sequence[Item],
-        columns: Sequence[str],
-        rows: Sequence[Row],
-        plates: Sequence[Chart],
-        warning: str,
-    ) -> None:
-        layout, settings = self._layout, self._folder.journal.run["settings"]
-        good = [row for row in rows if row["status"] == "ok"]
-        shown = [
-            charts.spread(f"Spread of {layout.measure}{name}", values, layout.measure)
-            for name, part in _split(good, [key for key in layout.parts[-1:] if key in columns])
-            if (values := numbers(part, layout.measure))
-        ]
-        if layout.category and good:
-            labels = [str(row.get(layout.category) or "none") for row in good]
-            shown.insert(0, charts.bars(f"Images by {layout.category}", labels))
-        tally = [sum(bins) for bins in zip_longest(*(item["tally"] for item in items), fillvalue=0)]
-        own = iter(rows)
-        cases = [
-            Case(
-                name=item["name"],
-                flag="failed" if item["failed"] else "doubtful" if item["doubtful"] else "",
-                note=item["note"],
-                headline=self._headline(item),
-                rows=[next(own) for _ in item["rows"]],
-                picture=item["picture"],
-            )
-            for item in items
-        ]
-        options = [f"--{key} {shown_option(value)}" for key, value in settings["options"].items() if value]
-        facts = {
-            "images": len(items),
-            "failed": sum(item["failed"] for item in items),
-            "to check by eye": sum(item["doubtful"] for item in items),
-        }
-        page = render_page(
-            title=layout.table.removesuffix(".csv").capitalize(),
-            subtitle=" · ".join([f"model {self._job.model}", *options, f"version {settings['version']}"]),
-            facts={name: f"{value:,}" for name, value in facts.items()},
-            warning=warning,
-            charts=[*shown, *self._job.charts(tally), *plates],
-            columns=columns,
-            cases=cases,
-        )
-        self._folder.publish(REPORT, page)
-
-    def _headline(self, item: Item) -> str:
-        column = self._layout.category or self._layout.measure
-        values = [str(row[column]) for row in item["rows"] if row.get(column)]
-        return " · ".join(values[:3]) + (" …" if values[3:] else "")
+        self._folder.publish(WELLS, encode_table(wells.columns, wells.rows))
+        return wells
 
 
 def _status(item: Item) -> Row:
     return {"status": "failed" if item["failed"] else "ok", "note": item["note"]}
-
-
-def _split(rows: Sequence[Row], keys: Sequence[str]) -> list[tuple[str, list[Row]]]:
-    """The first few groups of rows that share their `keys`, each with words to add to a title."""
-    groups: dict[str, list[Row]] = {}
-    for row in rows:
-        groups.setdefault("".join(f", {key} {row[key]}" for key in keys if row.get(key)), []).append(row)
-    return list(groups.items())[:MOST_CHARTS]
 
 
 def some(names: Sequence[str]) -> str:

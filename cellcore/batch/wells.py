@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 from cellcore.batch.job import Layout
 from cellcore.tables import Row, natural_order, numbers
@@ -12,19 +13,25 @@ FIELD_GROUPS = {"field", "site", "fov", "position", "pos", "tile", "image", "f",
 ORIGIN = "origin"
 
 
-def well_keys(rows: Sequence[Row], groups: Sequence[str], layout: Layout) -> list[str]:
-    """The columns whose values the fields of one row of `wells.csv` share."""
+class Wells(NamedTuple):
+    keys: list[str]  # the columns whose values the fields of one row share
+    columns: list[str]
+    rows: list[Row]
+
+
+def _keys(rows: Sequence[Row], groups: Sequence[str], layout: Layout) -> list[str]:
     named = [
         group for group in groups if group.lower() not in FIELD_GROUPS and group not in ("well", "scene")
     ]
     keys = [*(group for group in named if group != "time"), "well", "time", *layout.parts]
-    keys = [key for key in keys if any(row.get(key) for row in rows)]
+    keys = [key for key in keys if any(row.get(key) for row in rows)] or ["well"]
     origins = {row[ORIGIN] for row in rows if row.get("well")}
     return [ORIGIN, *keys] if len(origins) > 1 else keys
 
 
-def summarise_wells(rows: Sequence[Row], keys: Sequence[str], layout: Layout) -> tuple[list[str], list[Row]]:
-    """The columns and rows of `wells.csv`, from the rows of the main table."""
+def summarise_wells(rows: Sequence[Row], groups: Sequence[str], layout: Layout) -> Wells:
+    """`rows` are the main table's, and `groups` those of the pattern."""
+    keys = _keys(rows, groups, layout)
     wells: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in rows:
         if row.get("well") and row["status"] == "ok":
@@ -50,7 +57,7 @@ def summarise_wells(rows: Sequence[Row], keys: Sequence[str], layout: Layout) ->
             }
         )
     figures = [*["total"] * layout.adds_up, mean_column(layout), *layout.rates]
-    return [*keys, "fields", "failed_fields", *figures, *(f"n_{label}" for label in labels)], table
+    return Wells(keys, [*keys, "fields", "failed_fields", *figures, *(f"n_{name}" for name in labels)], table)
 
 
 def mean_column(layout: Layout) -> str:

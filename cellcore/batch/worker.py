@@ -1,13 +1,12 @@
 """Running a job on one file. This is the part that runs on threads or on a cluster."""
 
-import errno
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from cellcore.batch.folder import stage
+from cellcore.batch.disk import CannotWrite, stage
 from cellcore.batch.job import Job, Outcome
 from cellcore.batch.journal import Item, stamp_of
 from cellcore.console import progress
@@ -18,7 +17,7 @@ from cellcore.images.reading import ImageFile
 from cellcore.report.overlay import Picture, draw_picture
 
 # Each figure holds for doubtful images and for the others apart.
-FEWEST_PICTURES, MOST_PICTURES = 6, 30
+FEWEST_PICTURES, MOST_PICTURES = 12, 30
 PICTURE_TIME_SHARE = 0.05
 
 
@@ -61,6 +60,8 @@ class Worker:
                 item = _blank(source.name, index, file.items[index].scene, file.items[index].time)
                 try:
                     yield self._work(task, file, item)
+                except CannotWrite:
+                    raise
                 except Exception as error:
                     yield Finished(source.name, failed(item, error, source.path))
                 advance()
@@ -98,9 +99,7 @@ class Worker:
 
 
 def failed(item: Item, error: Exception, path: Path) -> Item:
-    """A failed row that names the cause. A full disk is no fault of the image, and stops the run."""
-    if is_disk_full(error):
-        raise error
+    """A failed row that names the cause."""
     cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     note = " ".join(cause.removeprefix(f"{path.name}: ").split())
     blank = _blank(item["name"], item["index"], None, None)
@@ -110,10 +109,6 @@ def failed(item: Item, error: Exception, path: Path) -> Item:
 def failed_file(source: Source, error: Exception) -> Iterator[Finished]:
     yield Finished(source.name, failed(_blank(source.name, -1, None, None), error, source.path))
     yield Finished(source.name)
-
-
-def is_disk_full(error: Exception) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def _blank(file: str, index: int, scene: str | None, time: int | None) -> Item:

@@ -65,14 +65,16 @@ def bars(title: str, labels: Sequence[str]) -> Chart:
     return Chart(title, drawing(parts, 14 + 34 * len(tally)))
 
 
-def plate(title: str, wells: Sequence[Row], column: str) -> Chart | None:
-    """A heat map of the wells named like A1, B07 or r02c03, on the smallest plate that holds them."""
+def plate(title: str, wells: Sequence[Row], column: str, high: float) -> Chart | None:
+    """A heat map of the wells named like A1, B07 or r02c03, on the smallest plate that holds them.
+
+    Colours run from zero to `high`, so that wells that hardly differ look alike.
+    """
     placed = {place: well for well in wells if (place := _place(str(well["well"])))}
     if not placed:
         return None
     rows, columns = next(size for size in PLATES if all(r <= size[0] and c <= size[1] for r, c in placed))
     values = {place: float(str(well[column])) for place, well in placed.items() if well[column]}
-    low, high = min(values.values(), default=0), max(values.values(), default=0)
     pitch, every = min((WIDTH - 22) / columns, 44), 1 + columns // 48
     parts = [element("text", str(c + 1), x=20 + (c + 0.5) * pitch, y=7) for c in range(0, columns, every)]
     parts += [element("text", ROW_NAMES[r], x=8, y=16 + (r + 0.5) * pitch) for r in range(0, rows, every)]
@@ -81,14 +83,14 @@ def plate(title: str, wells: Sequence[Row], column: str) -> Chart | None:
         well, value = placed.get(place), values.get(place)
         look = ["empty"] * (value is None) + ["broken"] * bool(well and well["failed_fields"])
         tip = ", ".join(f"{name} {text}" for name, text in (well or {}).items() if text)
-        fill = "none" if value is None else _colour((value - low) / (high - low or 1))
+        fill = "none" if value is None else _colour(value / (high or 1))
         x, y = 20 + (c + 0.5) * pitch, 16 + (r + 0.5) * pitch
         parts.append(element("circle", tip=tip, cx=x, cy=y, r=pitch * 0.43, fill=fill, class_=" ".join(look)))
     y = 30 + rows * pitch
     parts += [
         element("rect", x=120 + 8 * i, y=y - 5, width=8.4, height=10, fill=_colour(i / 19)) for i in range(20)
     ]
-    parts += [element("text", number(low), x=95, y=y), element("text", number(high), x=305, y=y)]
+    parts += [element("text", "0", x=108, y=y), element("text", number(high), x=305, y=y)]
     broken = any(well["failed_fields"] for well in placed.values())
     return Chart(
         title, drawing(parts, y + 12), "A red ring marks a well with a failed field." if broken else ""

@@ -11,6 +11,8 @@ import numpy as np
 from cellcore.images import Image, encode_jpeg, encode_png, thumbnail
 
 PICTURE_PX, FILE_PX, SAMPLED_PX = 720, 4096, 6144
+SMALL_PX = 512  # a tiny image is enlarged up to this, or dots would hide its cells
+MOST_GAIN = 6  # more would show an empty field's noise
 MOST_DOTS = 5000  # of one kind in a picture; more would hide the image and slow the page
 DOT_COLOURS = ("#ff3d7f", "#00d5ff", "#ffd400", "#7dff4f", "#c58bff", "#ff8f1f")
 TRUTH_COLOUR, OUTLINE_COLOUR = "#00c24e", "#ffd400"
@@ -65,12 +67,21 @@ def draw_picture(overlay: Overlay) -> Picture:
         path = "".join(f"M{' '.join(_pairs(outline))}Z" for outline in overlay.outlines if len(outline))
         layers.append({"kind": "line", "label": "outline", "colour": OUTLINE_COLOUR, "path": path})
     return {
-        "jpeg": base64.b64encode(encode_jpeg(thumbnail(overlay.image, PICTURE_PX))).decode(),
+        "jpeg": base64.b64encode(encode_jpeg(_backdrop(overlay.image, PICTURE_PX))).decode(),
         "width": int(width),
         "height": int(height),
         "layers": layers,
         "caption": "; ".join(filter(None, [overlay.caption, f"1 dot in {step} is drawn" * (step > 1)])),
     }
+
+
+def _backdrop(image: Image, longest: int) -> np.ndarray:
+    """A thumbnail shows 8-bit colour as it is stored, which in fluorescence is often too dark to check."""
+    shown = thumbnail(image, longest)
+    if not (image.colour and image.pixels.dtype == np.uint8):
+        return shown
+    gain = 255 / max(float(np.percentile(shown[::4, ::4], 99.9)), 255 / MOST_GAIN)
+    return np.minimum(np.arange(256) * gain, 255).astype(np.uint8)[shown]
 
 
 def _pairs(points: np.ndarray) -> list[str]:
@@ -87,9 +98,11 @@ def encode_overlay(overlay: Overlay) -> bytes:
     # that to SAMPLED_PX, and a slide within memory.
     side = max(overlay.image.shape[-2:])
     longest = FILE_PX if side <= SAMPLED_PX else (side - 1) // (2 * math.ceil(side / SAMPLED_PX))
-    canvas = PIL.Image.fromarray(thumbnail(overlay.image, longest))
+    canvas = PIL.Image.fromarray(_backdrop(overlay.image, longest))
+    if (times := SMALL_PX // side) > 1:
+        canvas = canvas.resize((times * canvas.width, times * canvas.height), PIL.Image.Resampling.BILINEAR)
     scale = np.divide(canvas.size[::-1], overlay.image.shape[-2:])
-    radius = 1 + min(max(canvas.size) // 600, 2)
+    radius = 1 + min(max(canvas.size) // 340, 2)
     pen = PIL.ImageDraw.Draw(canvas)
 
     def placed(points: np.ndarray) -> list[tuple[int, int]]:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from cellcore.batch.summary import Summary
+from cellcore.batch import summary
 from cellcore.batch.worker import Worker
 from sau_net.cli import app
 
@@ -22,7 +22,7 @@ def timed(method: Callable) -> Callable:
 
 
 if __name__ == "__main__":
-    for owner, name in ((Worker, "_picture"), (Summary, "_write_report")):
+    for owner, name in ((Worker, "_picture"), (summary, "render_report")):
         setattr(owner, name, timed(getattr(owner, name)))
     try:
         app()

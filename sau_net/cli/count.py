@@ -21,7 +21,7 @@ Diameter = Annotated[
 
 
 def count(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, or folders of them.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Images, or folders of them.")],
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")],
     model: Annotated[
         str, typer.Option("--model", metavar="MODEL", help="A model folder, or the starter model.")

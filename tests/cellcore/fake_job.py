@@ -18,14 +18,14 @@ FAILS, DOUBTFUL = 255, 254
 class FirstPixel(Job):
     """Logs each image to `log`. The first process to meet the image `fatal` dies on the spot."""
 
-    def __init__(self, log, threads, *, model="m", scale=1, fatal=None, classes=()):
+    def __init__(self, log, threads, *, model="m", scale=1, fatal=None, classes=(), save=(), array_bytes=0):
         self.model = self.fingerprint = model
-        self.options = {"scale": scale}
+        self.options = {"scale": scale, "save": list(save)}
         parts = ("class",) * bool(classes)
         self.layout = Layout(
             table="counts.csv", columns=(*parts, "count"), measure="count", adds_up=True, parts=parts
         )
-        self.log, self.fatal, self.classes = log, fatal, classes
+        self.log, self.fatal, self.classes, self.array_bytes = log, fatal, classes, array_bytes
 
     def __call__(self, image, name):
         first_time = name not in done(self.log)
@@ -37,11 +37,12 @@ class FirstPixel(Job):
         if value == FAILS:
             raise InputError("too bright")
         count = f"{value * self.options['scale']:.2f}"
+        arrays = {f"arrays/{name}": np.zeros(self.array_bytes, np.uint8).tofile} if self.array_bytes else {}
         return Outcome(
             rows=[{"class": label, "count": count} for label in self.classes or [None]],
             doubtful=value == DOUBTFUL,
             note="odd" * (value == DOUBTFUL),
-            files={f"points/{name}.csv": f"x,y\n{count},0\n".encode()},
+            files={f"points/{name}.csv": f"x,y\n{count},0\n".encode(), **arrays},
             overlay=lambda: Overlay(image, points=np.array([[2.0, 5.0]])),
         )
 

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,11 +9,13 @@ import threading
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
-from cellcore.batch import threads, worker
+from cellcore.batch import threads
 from cellcore.batch.folder import open_results
 from cellcore.batch.journal import Journal
 from cellcore.errors import InputError
+from mil_net.cli import app as grading
 from tests.cellcore.fake_job import FAILS, Bench, FirstPixel, read_table
 
 
@@ -29,6 +32,11 @@ def unbroken_table(bench):
     other.out.parent.mkdir()
     other.run(bench.images)
     return (other.out / "counts.csv").read_bytes()
+
+
+def in_a_process(script, bench):
+    call = [sys.executable, "-B", "-c", script, bench.images.parent]
+    return subprocess.run(call, cwd=Path(__file__).parents[2], capture_output=True, text=True)
 
 
 def test_a_run_writes_a_sorted_table_a_report_and_its_record(bench):
@@ -114,6 +122,16 @@ def test_other_settings_need_overwrite_and_leave_no_old_result(bench, job, cause
     assert [path.name for path in (bench.out / "points").iterdir()] == ["f1.tif.csv"]
 
 
+def test_saving_more_does_every_image_again_but_saving_less_needs_overwrite(bench):
+    bench.run(job={"save": ["a"]})
+    bench.worked_on()
+    bench.run(bench.images / "f1.tif", job={"save": ["a", "b"]})
+    assert len(bench.worked_on()) == len(bench.counts()) == 3
+    for job in ({"save": ["b"]}, {"save": ["a", "b", "c"], "scale": 2}):
+        with pytest.raises(InputError, match="--overwrite"):
+            bench.run(job=job)
+
+
 def test_overwrite_counts_a_finished_run_again(bench):
     bench.run()
     bench.worked_on()
@@ -192,10 +210,7 @@ def test_a_killed_run_goes_on_to_the_same_table(bench, overwrite):
         "import sys; from tests.cellcore.fake_job import Bench; from cellcore.batch import run;"
         "run.cores = lambda: 0; Bench(sys.argv[1]).run(job={'fatal': 'g39.tif'})"
     )
-    killed = subprocess.run(
-        [sys.executable, "-c", script, bench.images.parent], cwd=Path(__file__).parents[2]
-    )
-    assert killed.returncode == 9
+    assert in_a_process(script, bench).returncode == 9
     bench.worked_on()
     assert bench.run(overwrite=overwrite) == 0
     assert "f1.tif" not in bench.worked_on()
@@ -219,15 +234,21 @@ def test_ctrl_c_leaves_the_rows_so_far_in_the_table(bench, monkeypatch):
     assert (bench.out / "counts.csv").read_bytes() == unbroken_table(bench)
 
 
-def test_a_full_disk_stops_the_run_and_fails_no_image(bench, monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    with monkeypatch.context() as patch, pytest.raises(InputError, match="disk is full"):
-        patch.setattr(worker, "stage", full)
-        bench.run()
-    assert bench.run() == 0
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a process's file size")
+@pytest.mark.parametrize(("limit", "job"), [(100, {}), (15_000, {}), (50_000, {"array_bytes": 60_000})])
+def test_a_write_that_fails_midway_stops_the_run_and_fails_no_image(bench, limit, job):
+    """In the journal's first line, in a later one, and in an image's output."""
+    for number in range(40):
+        bench.add(f"g{number:02}.tif", number)
+    script = (
+        "import resource, sys; from tests.cellcore.fake_job import Bench;"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit})); Bench(sys.argv[1]).run(job={job})"
+    )
+    assert "If the disk is full" in in_a_process(script, bench).stderr
+    assert not any(path.read_text().count("failed") for path in bench.out.glob("counts.csv"))
+    assert bench.run(job=job) == 0
     assert (bench.out / "counts.csv").read_bytes() == unbroken_table(bench)
+    assert not list(bench.out.glob("*.edited.*"))
 
 
 def test_a_journal_cut_anywhere_keeps_its_whole_lines(tmp_path):
@@ -266,19 +287,42 @@ def test_the_engine_gets_all_cores_only_when_files_cannot_fill_them(monkeypatch)
     assert [threads.engine_threads(sizes) for sizes in ([9], [1] * 50, [1] * 50 + [900])] == [0, 1, 0]
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_table(bench):
-    distributed = pytest.importorskip("distributed")
-    for number in range(12):
-        bench.add(f"g{number}.tif", number, FAILS)
-    with distributed.LocalCluster(
+@pytest.fixture(scope="module")
+def cluster():
+    """The address of a scheduler with two worker processes."""
+    with pytest.importorskip("distributed").LocalCluster(
         n_workers=2,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
         silence_logs=50,
-    ) as cluster:
-        assert bench.run(job={"fatal": "g5.tif_t001"}, cluster=cluster.scheduler_address) == 1
+    ) as local:
+        yield local.scheduler_address
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_table(bench, cluster):
+    for number in range(12):
+        bench.add(f"g{number}.tif", number, FAILS)
+    assert bench.run(job={"fatal": "g5.tif_t001"}, cluster=cluster) == 1
     assert bench.worked_on().count("g5.tif_t001") == 2
     assert (bench.out / "counts.csv").read_bytes() == unbroken_table(bench)
     assert (bench.out / "points/g5.tif_t001.csv").read_text() == "x,y\n5.00,0\n"
+
+
+def test_a_worker_with_another_version_stops_the_run(bench, cluster, monkeypatch):
+    monkeypatch.setattr("cellcore.batch.run.version", lambda _: "99")
+    with pytest.raises(InputError, match="Install the same on all nodes"):
+        bench.run(cluster=cluster)
+
+
+def test_grading_on_a_cluster_writes_the_same_files(cluster, tmp_path):
+    fixture = Path(__file__).parents[1] / "fixtures" / "grading-v1"
+    images = [shutil.copy(fixture / "field.png", tmp_path / name) for name in ("a.png", "b.png", "c.png")]
+    written = []
+    for out, where in ((tmp_path / "here", []), (tmp_path / "there", ["--cluster", cluster])):
+        call = ["grade", *images, "--model", fixture / "tuned", "--out", out, "--save", "masks", *where]
+        assert CliRunner().invoke(grading, list(map(str, call)), catch_exceptions=False).exit_code == 0
+        written.append({path.name: path.read_bytes() for path in (*out.glob("*.csv"), *out.glob("masks/*"))})
+    assert len(written[0]) == 5
+    assert written[0] == written[1]

@@ -81,15 +81,36 @@ def test_a_spread_holds_every_value(values):
 
 @pytest.mark.parametrize(("well", "size"), [("b3", 6), ("H12", 96), ("r09c02", 384), ("AF48", 1536)])
 def test_a_heat_map_is_the_smallest_plate_that_holds_the_wells(well, size):
-    chart = charts.plate("", [{"well": well, "mean": "1", "failed_fields": 0}], "mean")
+    chart = charts.plate("", [{"well": well, "mean": "1", "failed_fields": 0}], "mean", 1)
     assert chart.svg.count("<circle") == size
 
 
-def test_a_saved_overlay_has_its_dot_at_x_and_y():
-    drawn = np.array(
-        PIL.Image.open(io.BytesIO(encode_overlay(Overlay(BLANK, points=np.array([[5.0, 22.0]])))))
-    )
-    assert np.argwhere(drawn.any(axis=-1)).mean(axis=0).tolist() == [5, 22]
+def test_heat_maps_share_a_scale_from_zero_and_name_their_plate_once(tmp_path):
+    bench = Bench(tmp_path)
+    for name, count in {"plate1/A1": 100, "plate1/A2": 101, "plate2/A1": 202}.items():
+        bench.add(f"{name}.tif", count)
+    bench.run(pattern=r"(?P<plate>\w+)/(?P<well>A\d)")
+    page = (bench.out / "report.html").read_text(encoding="utf-8")
+    assert re.findall(r"per field(.*?)<", page) == [", plate1", ", plate2"]
+    assert re.findall(r'<circle[^>]*fill="(#\w+)', page) == ["#22908c", "#21918c", "#fde725"]
+
+
+def saved(overlay):
+    return np.array(PIL.Image.open(io.BytesIO(encode_overlay(overlay))))
+
+
+@pytest.mark.parametrize(("width", "times"), [(30, 17), (300, 1)])
+def test_a_saved_overlay_has_its_dot_at_x_and_y_and_is_enlarged_if_tiny(width, times):
+    drawn = saved(Overlay(Image(np.zeros((20, width, 1), np.uint8)), points=np.array([[5.0, 22.0]])))
+    assert drawn.shape[:2] == (20 * times, width * times)
+    assert ((np.argwhere(drawn.any(axis=-1)).mean(axis=0) + 0.5) / times).tolist() == [5.5, 22.5]
+
+
+@pytest.mark.parametrize(("stored", "shown"), [(51, 255), (3, 18)])
+def test_dim_colour_is_brightened_but_an_empty_field_stays_dark(stored, shown):
+    pixels = np.zeros((300, 300, 3), np.uint8)
+    pixels[:40, :40, 2] = stored
+    assert saved(Overlay(Image(pixels, colour=True)))[0, 0].tolist() == [0, 0, shown]
 
 
 @pytest.fixture(scope="module")

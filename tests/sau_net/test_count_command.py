@@ -45,7 +45,7 @@ def test_every_saved_file_agrees_with_the_count(count, images, tmp_path):
     assert [len(read_dots(path, image).points) for path in tmp_path.glob("out/points/b.*")] == [
         round(total)
     ] * 4
-    assert as_image(tmp_path / "out/overlay/b.tif.png").shape == image.shape
+    assert as_image(tmp_path / "out/overlay/b.tif.png").shape == (512, 512)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,13 @@ def test_a_marker_is_measured_in_another_channel_than_the_one_counted(count, tmp
     assert float(row["percent_positive"]) == pytest.approx(100 * np.mean(dots[:, 1] < 63.5), abs=8)
     assert read_table(tmp_path / "out/wells.csv")[0]["percent_positive"] == row["percent_positive"]
     assert json.loads((tmp_path / "out/run.json").read_text())["channels_read"] == ["DAPI"]
-    assert "The line is the level, 500" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "The line is the level, 500" in page
+    assert "<h3>Percent positive</h3>" in page
+
+
+def test_the_help_shows_no_python_types():
+    assert "<" not in CliRunner().invoke(app, ["count", "--help"]).stdout
 
 
 @pytest.mark.parametrize(
@@ -116,6 +122,5 @@ def test_counting_imports_no_slow_library(images, model_folder, tmp_path):
         "dask",
         "distributed",
         "cellcore.batch.cluster",
-        "cellcore.annotations.formats.table",
-        "cellcore.annotations.formats.geojson",
+        "roifile",
     }
