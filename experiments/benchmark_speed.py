@@ -3,7 +3,7 @@
     python -m venv peers && peers/bin/pip install -r experiments/speed/peers.txt
     python experiments/benchmark_speed.py --peers_python peers/bin/python
 
-On two CPU cores it takes about nine minutes. Run nothing else meanwhile. It needs Linux or macOS.
+On two CPU cores it takes about eleven minutes. Run nothing else meanwhile. It needs Linux or macOS.
 """
 
 import json
@@ -30,7 +30,7 @@ GRADER = flags.DEFINE_string(
     "grader", None, "A grey grading model of the default recipe. Else one is trained."
 )
 PEERS = flags.DEFINE_string("peers_python", None, "The Python of the environment with speed/peers.txt.")
-DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder that holds bbbc039. Else fields are simulated.")
+DATA_DIR = flags.DEFINE_string("data_dir", None, "Holds bbbc039 and formats. Else fields are simulated.")
 OUT_DIR = flags.DEFINE_string("out_dir", "runs/speed", "Where each part's JSON file goes.")
 IS_QUICK = flags.DEFINE_bool("quick", False, "Tiny inputs, only to check that the benchmark runs.")
 

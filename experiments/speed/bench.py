@@ -12,6 +12,7 @@ from statistics import median
 from typing import Any
 
 from cellcore.errors import InputError
+from experiments.speed import inputs
 
 HERE = Path(__file__).resolve().parent
 SAU_NET, MIL_NET = (Path(sysconfig.get_path("scripts"), name) for name in ("sau-net", "mil-net"))
@@ -25,6 +26,9 @@ class Sizes:
     fields: int
     few_fields: int  # for networks too slow to run on all
     feature_fields: int
+    vendor_files: int
+    stacks: int
+    stack_tiling: int  # the large stack repeats a small one this often along y and x
     colonies: int
     slide_px: int
     small_files: int
@@ -37,6 +41,9 @@ FULL = Sizes(
     fields=200,
     few_fields=4,
     feature_fields=40,
+    vendor_files=20,
+    stacks=20,
+    stack_tiling=8,
     colonies=100,
     slide_px=30_000,
     small_files=10_000,
@@ -48,6 +55,9 @@ QUICK = Sizes(
     fields=3,
     few_fields=2,
     feature_fields=2,
+    vendor_files=2,
+    stacks=2,
+    stack_tiling=2,
     colonies=2,
     slide_px=2_000,
     small_files=20,
@@ -70,6 +80,17 @@ class Bench:
     def out(self) -> Path:
         """Where a timed command writes. It is cleared before each run, so that none resumes another."""
         return self.scratch / "out"
+
+    @property
+    def model_name(self) -> str:
+        return Path(self.model).name
+
+    def fields(self, files: int) -> Path:
+        return inputs.write_files(self.scratch / "fields", inputs.fields(self.data_dir), files)
+
+    def about(self, files: int) -> Figures:
+        data = "BBBC039" if self.data_dir else "simulated nuclei"
+        return {"files": files, "data": data, "model": self.model_name, "repeats": self.sizes.repeats}
 
     def run(self, *command: object, repeats: int = 1) -> Figures:
         """Median `seconds`, highest `peak_mb` and the last `output` of a command."""
@@ -96,6 +117,11 @@ class Bench:
     def count(self, images: Path, *options: object, repeats: int | None = None) -> Figures:
         command = SAU_NET, "count", images, "--model", self.model, "--out", self.out, *options
         return self.run(*command, repeats=repeats or self.sizes.repeats)
+
+    def script(self, ask: str, images: Path, *options: object, repeats: int | None = None) -> Figures:
+        """The same work through Python."""
+        command = sys.executable, "-m", "experiments.speed.from_python", ask, images, "--model", self.model
+        return self.run(*command, *options, repeats=repeats or self.sizes.repeats)
 
     def has_peer(self, package: str) -> bool:
         probe = f"import importlib.util as u; print(u.find_spec('{package}') is not None)"

@@ -1,5 +1,6 @@
 """The files that are timed."""
 
+import gzip
 import json
 import math
 import shutil
@@ -7,26 +8,33 @@ import zlib
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 import tifffile
 import zarr
+from zarr.codecs import GzipCodec
 
 from cellcore.errors import InputError
+from cellcore.images import Image
 from mil_net.simulate import simulate_field
 from sau_net.simulate import simulate_cells
 
 FIELD, SMALL, BLOCK = (520, 696), (128, 128), (512, 512)
 NUCLEUS_PX, PIXELS_PER_NUCLEUS = 28, 3000  # about as in BBBC039
 
-Writer = Callable[[Path, np.ndarray], object]
+Writer = Callable[[Path, Any], object]
 
 
 @cache
 def simulated(shape: tuple[int, int]) -> list[np.ndarray]:
     cells = math.prod(shape) // PIXELS_PER_NUCLEUS
     return [simulate_cells(shape, cells, diameter_px=NUCLEUS_PX, seed=seed)[0] for seed in range(8)]
+
+
+def simulated_stack() -> tuple[np.ndarray, np.ndarray]:
+    return simulate_cells((32, 128, 128), 120, z_step=2.5)
 
 
 def fields(data_dir: Path | None) -> list[np.ndarray]:
@@ -45,10 +53,26 @@ def _eight_bit(path: Path, pixels: np.ndarray) -> None:
     _picture(path, (pixels / pixels.max() * 255).astype(np.uint8))
 
 
-def _ome_zarr(path: Path, pixels: np.ndarray) -> None:
+def _zarr_group(path: Path) -> zarr.Group:
     multiscale = {"axes": [{"name": "y"}, {"name": "x"}], "datasets": [{"path": "0"}]}
-    group = zarr.create_group(path, attributes={"ome": {"version": "0.5", "multiscales": [multiscale]}})
-    group.create_array("0", data=pixels, chunks=pixels.shape)
+    return zarr.create_group(path, attributes={"ome": {"version": "0.5", "multiscales": [multiscale]}})
+
+
+def _ome_zarr(path: Path, pixels: np.ndarray) -> None:
+    _zarr_group(path).create_array("0", data=pixels, chunks=pixels.shape)
+
+
+def z_stack(path: Path, pixels: np.ndarray) -> None:
+    tifffile.imwrite(path, pixels, imagej=True, metadata={"axes": "ZYX"})
+
+
+def hyperstack(path: Path, image: Image) -> None:
+    """With all its planes and channels, and its pixel size, so that it is counted at the same scale."""
+    assert image.spacing_um
+    *depth, y_um, x_um = image.spacing_um
+    metadata = {"axes": "Z" * len(depth) + "CYX", "unit": "um", "spacing": max(depth, default=1)}
+    pixels = np.moveaxis(np.asarray(image.pixels), -1, -3)
+    tifffile.imwrite(path, pixels, imagej=True, resolution=(1 / x_um, 1 / y_um), metadata=metadata)
 
 
 def two_channels(path: Path, pixels: np.ndarray) -> None:
@@ -67,7 +91,7 @@ FORMATS: dict[str, tuple[str, Writer]] = {
 
 def write_files(
     folder: Path,
-    images: Sequence[np.ndarray],
+    images: Sequence[object],
     files: int,
     suffix: str = ".tif",
     write: Writer = tifffile.imwrite,
@@ -82,6 +106,10 @@ def write_files(
     return folder
 
 
+def write_small_files(folder: Path, files: int) -> Path:
+    return write_files(folder, simulated(SMALL), files)
+
+
 def write_colonies(folder: Path, files: int, labels: Sequence[str] = ("good", "bad")) -> Path:
     """Grey fields in the proportions that the default recipe frames as 392×266."""
     seeds = range(min(files, 6))
@@ -89,12 +117,28 @@ def write_colonies(folder: Path, files: int, labels: Sequence[str] = ("good", "b
     return write_files(folder, images, files, ".png", _picture)
 
 
+def _slide_tiles(side_px: int, compress: Callable[[bytes, int], bytes]) -> list[list[bytes]]:
+    """By row and column: a few simulated tiles, each compressed once, in random order."""
+    blocks = [compress(block.tobytes(), 1) for block in simulated(BLOCK)]
+    order = np.random.default_rng(0).integers(len(blocks), size=[math.ceil(side_px / BLOCK[0])] * 2)
+    return [[blocks[index] for index in row] for row in order]
+
+
 def write_slide(path: Path, side_px: int) -> Path:
-    """A square tiled TIFF of a few simulated tiles, each compressed once, in random order."""
-    blocks = [zlib.compress(block.tobytes(), 1) for block in simulated(BLOCK)]
-    order = np.random.default_rng(0).integers(len(blocks), size=math.ceil(side_px / BLOCK[0]) ** 2)
-    tiles = (blocks[index] for index in order)
+    tiles = (tile for row in _slide_tiles(side_px, zlib.compress) for tile in row)
     tifffile.imwrite(path, tiles, shape=(side_px, side_px), dtype="uint16", tile=BLOCK, compression="zlib")
+    return path
+
+
+def write_zarr_slide(path: Path, side_px: int) -> Path:
+    """The pixels of `write_slide`. Chunks go straight to their files, which saves compressing each."""
+    _zarr_group(path).create_array(
+        "0", shape=(side_px, side_px), dtype="uint16", chunks=BLOCK, compressors=GzipCodec()
+    )
+    for y, row in enumerate(_slide_tiles(side_px, gzip.compress)):
+        (folder := path / "0" / "c" / str(y)).mkdir(parents=True)
+        for x, tile in enumerate(row):
+            (folder / str(x)).write_bytes(tile)
     return path
 
 

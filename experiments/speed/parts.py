@@ -11,17 +11,15 @@ from cellcore.console import say
 from cellcore.errors import InputError
 from experiments.speed import inputs
 from experiments.speed.bench import HERE, MIL_NET, SAU_NET, Bench, Figures
-from sau_net.count_job import SAVES
+from experiments.speed.variants import features, stacks, vendors
+from mil_net.grade_job import SAVES
 
-PYTHON_LOOP = """import pathlib, sys, sau_net
-counter = sau_net.load(sys.argv[1])
-print([counter.count(path).count for path in pathlib.Path(sys.argv[2]).iterdir()])"""
 HAS_AVX512 = "from numpy._core._multiarray_umath import __cpu_features__ as has; print(has['AVX512F'])"
 
 
 def count(bench: Bench) -> Figures:
-    folder, few = _fields(bench, bench.sizes.fields), bench.sizes.few_fields
-    return _about(bench, bench.sizes.fields) | {
+    folder, few = bench.fields(bench.sizes.fields), bench.sizes.few_fields
+    return bench.about(bench.sizes.fields) | {
         "ours_s": bench.count(folder)["seconds"],
         "rivals": {
             "stardist": bench.peer("stardist", folder),
@@ -43,19 +41,20 @@ def avx2(bench: Bench) -> Figures:
         is_held = False
     if not is_held:
         return {"not_run": "it needs a C compiler, and Linux on an x86 processor that can trap CPUID"}
-    folder = _fields(bench, bench.sizes.fields)
-    return _about(bench, bench.sizes.fields) | {
+    folder = bench.fields(bench.sizes.fields)
+    return bench.about(bench.sizes.fields) | {
         "ours_s": held.count(folder)["seconds"],
         "rivals": {"stardist": held.peer("stardist", folder, 3 * bench.sizes.few_fields)},
     }
 
 
 def startup(bench: Bench) -> Figures:
-    folder = inputs.write_files(bench.scratch / "one", inputs.simulated(inputs.SMALL), 1)
+    folder = inputs.write_small_files(bench.scratch / "one", 1)
     repeats = bench.sizes.repeats
     return {
         "repeats": repeats,
         "ours_s": bench.count(folder)["seconds"],
+        "python_s": bench.script("count", folder)["seconds"],
         "tensorflow_s": bench.run(sys.executable, "-c", "import tensorflow", repeats=repeats)["seconds"],
     }
 
@@ -68,57 +67,44 @@ def grade(bench: Bench) -> Figures:
             inputs.write_colonies(bench.scratch / "labelled" / label, 6, [label])
         bench.run(MIL_NET, "train", bench.scratch / "labelled", "--out", grader)
     folder = inputs.write_colonies(bench.scratch / "colonies", bench.sizes.colonies)
+    command = MIL_NET, "grade", folder, "--model", grader, "--out", bench.out
+    variants = {
+        f"With `--save {','.join(SAVES)}`": bench.run(*command, "--save", ",".join(SAVES)),
+        "From Python": replace(bench, model=grader).script("grade", folder, repeats=1),
+    }
     return {
         "files": bench.sizes.colonies,
-        "ours_s": bench.run(MIL_NET, "grade", folder, "--model", grader, "--out", bench.out)["seconds"],
+        "ours_s": bench.run(*command)["seconds"],
+        "variants": {name: run["seconds"] for name, run in variants.items()},
         "rivals": {"transformers": bench.peer("transformers", folder)},
     }
 
 
 def scale(bench: Bench) -> Figures:
-    def measure(path: Path, size: int) -> Figures:
-        run = bench.count(path, repeats=1)
-        return {"size": size, "seconds": run["seconds"], "peak_mb": run["peak_mb"]}
-
-    sides = round(bench.sizes.slide_px / math.sqrt(10)), bench.sizes.slide_px
-    slides = [measure(inputs.write_slide(bench.scratch / f"{side}.tif", side), side) for side in sides]
-    files = [
-        measure(inputs.write_files(bench.scratch / str(many), inputs.simulated(inputs.SMALL), many), many)
-        for many in (bench.sizes.small_files // 10, bench.sizes.small_files)
-    ]
-    # Another tile size moves every seam, and leaves the image as it is.
-    counter, counts = sau_net.load(bench.model), []
-    card = counter.card
-    for tile in (card.tile, card.tile - 40, card.tile - 104):
-        counter.card = card.model_copy(update={"tile": tile})
-        counts.append(
-            {"tile": tile, "count": round(counter.count(bench.scratch / f"{sides[0]}.tif").count, 1)}
+    def measure(write: Callable[[Path, int], Path], suffix: str, sizes: tuple[int, int]) -> list[Figures]:
+        """The usual size, also from Python, and ten times that."""
+        paths = [write(bench.scratch / f"{size}{suffix}", size) for size in sizes]
+        runs = [bench.count(path, repeats=1) for path in paths]
+        usual, larger = (
+            {"size": size, "seconds": run["seconds"], "peak_mb": run["peak_mb"]}
+            for size, run in zip(sizes, runs, strict=True)
         )
-    return {"model": Path(bench.model).name, "slides": slides, "files": files, "grids": counts}
+        return [usual | {"python_s": bench.script("count", paths[0], repeats=1)["seconds"]}, larger]
 
-
-def features(bench: Bench) -> Figures:
-    files, repeats, images = bench.sizes.feature_fields, bench.sizes.repeats, inputs.fields(bench.data_dir)
-    plain = _fields(bench, files)
-    stained = inputs.write_files(bench.scratch / "stained", images, files, write=inputs.two_channels)
-    plain_s = bench.count(plain)["seconds"]
-    runs = {f"`--save {name}`": bench.count(plain, "--save", name) for name in SAVES}
-    runs["`--regions`, four"] = bench.count(
-        plain, "--regions", inputs.write_quarters(bench.scratch / "r.json")
-    )
-    runs["`--positive`, two channels"] = bench.count(stained, "--channel", "1", "--positive", "2:500")
-    for name, kind in inputs.FORMATS.items():
-        runs[name] = bench.count(inputs.write_files(bench.scratch / name, images, files, *kind))
-    runs["Python, a loop over `Counter.count`"] = bench.run(
-        sys.executable, "-c", PYTHON_LOOP, bench.model, plain, repeats=repeats
-    )
-    watched = sys.executable, "-m", "experiments.speed.report_share"
-    share = bench.run(*watched, "count", plain, "--model", bench.model, "--out", bench.out)["output"]
-    return _about(bench, files) | {
-        "plain_s": plain_s,
-        "seconds": {name: run["seconds"] for name, run in runs.items()},
-        "report_share": round(float(share.splitlines()[-1]), 4),
+    sides, many = (round(bench.sizes.slide_px / math.sqrt(10)), bench.sizes.slide_px), bench.sizes.small_files
+    figures = {
+        "model": bench.model_name,
+        "slides": measure(inputs.write_slide, ".tif", sides),
+        "zarrs": measure(inputs.write_zarr_slide, ".zarr", sides),
+        "files": measure(inputs.write_small_files, " files", (many // 10, many)),
     }
+    # Another tile size moves every seam, and leaves the image as it is.
+    counter, slide = sau_net.load(bench.model), bench.scratch / f"{sides[0]}.tif"
+    grids = [
+        {"tile": tile, "count": round(counter.changed(tile=tile).count(slide).count, 1)}
+        for tile in (counter.card.tile - less for less in (0, 40, 104))
+    ]
+    return figures | {"grids": grids}
 
 
 def train(bench: Bench) -> Figures:
@@ -139,15 +125,6 @@ def train(bench: Bench) -> Figures:
     }
 
 
-def _fields(bench: Bench, files: int) -> Path:
-    return inputs.write_files(bench.scratch / "fields", inputs.fields(bench.data_dir), files)
-
-
-def _about(bench: Bench, files: int) -> Figures:
-    data = "BBBC039" if bench.data_dir else "simulated nuclei"
-    return {"files": files, "data": data, "model": Path(bench.model).name, "repeats": bench.sizes.repeats}
-
-
 PARTS: dict[str, Callable[[Bench], Figures]] = {
-    part.__name__: part for part in (count, avx2, startup, grade, scale, features, train)
+    part.__name__: part for part in (count, avx2, startup, grade, scale, features, vendors, stacks, train)
 }

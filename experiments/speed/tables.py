@@ -22,9 +22,12 @@ python -m venv peers && peers/bin/pip install -r experiments/speed/peers.txt
 python experiments/benchmark_speed.py --peers_python peers/bin/python --data_dir DATA
 ```
 
-`make bench` runs the same script. `DATA` holds `bbbc039/images`; without it, the fields are simulated.
-`--only` picks parts, and results go to `runs/speed`. This page is made from those in
-`experiments/results/speed`.
+`make bench` runs the same script. `DATA` holds `bbbc039/images`, and microscope files in `formats`; without
+it, the fields are simulated and those files are left out. `--only` picks parts, and results go to
+`runs/speed`. This page is made from those in `experiments/results/speed`.
+
+"From Python" is a script that loads the model and takes the images one after another. It writes no table,
+report or other file.
 
 Other tools' networks are timed alone, once, with random weights. They read each file and run on it, but find
 no objects and write nothing, which favours them. Our commands also write their table and report. The page
@@ -39,6 +42,13 @@ NAMES = {
     "spotiflow": "Spotiflow {}, default network",
     "transformers": "DINOv2-small in `transformers` {}, float32, one image at a time",
 }
+SCALED = {
+    "slides": "One tiled TIFF of {0:,}×{0:,}",
+    "zarrs": "One OME-Zarr of {0:,}×{0:,}",
+    "files": "{0:,} files of 128×128",
+}
+STACKS = {"project": "`--project max`", "3d": "3D model"}
+PYTHON = "From Python, seconds"
 
 
 def page(folder: Path = RESULTS) -> str:
@@ -56,6 +66,14 @@ def section(name: str, folder: Path = RESULTS) -> str:
     return "\n\n".join(block if block.startswith("|") else fill(block) for block in blocks) + "\n"
 
 
+def _time(seconds: float | None, decimals: int = 2) -> str:
+    return "" if seconds is None else f"{seconds:.{decimals}f}"
+
+
+def _size(shape: list[int]) -> str:
+    return "×".join(map(str, shape))
+
+
 def _fields(result: Figures) -> str:
     return (
         f"{result['files']} uncompressed 16-bit TIFF fields of 520×696 ({result['data']}, repeated), "
@@ -65,6 +83,8 @@ def _fields(result: Figures) -> str:
 
 def _against_rivals(command: str, result: Figures) -> str:
     rows, ours_s, scaled = [[f"`{command}`", f"{result['ours_s']:.2f}", "1"]], result["ours_s"], False
+    for name, seconds in result.get("variants", {}).items():
+        rows.append([name, f"{seconds:.2f}", f"{seconds / ours_s:.1f}"])
     for name, rival in result["rivals"].items():
         if rival is None:
             rows.append([NAMES[name].replace(" {}", ""), "not run", ""])
@@ -93,7 +113,8 @@ def _startup(result: Figures) -> str:
     return (
         f"One image of 128×128 takes {ours_s:.2f} s from command to table. That is "
         f"{ours_s / theirs_s:.0%} of the {theirs_s:.2f} s that `import tensorflow` takes. "
-        f"Both are medians of {result['repeats']} runs.\n"
+        + (f"From Python it takes {result['python_s']:.2f} s. " if "python_s" in result else "")
+        + f"All are medians of {result['repeats']} runs.\n"
     )
 
 
@@ -106,18 +127,24 @@ def _grade(result: Figures) -> str:
 
 def _scale(result: Figures) -> str:
     rows = []
-    for kind, wording in (("slides", "One tiled TIFF of {0:,}×{0:,}"), ("files", "{0:,} files of 128×128")):
-        for run in result[kind]:
-            growth = run["seconds"] / result[kind][0]["seconds"]
+    for kind, wording in SCALED.items():
+        for run in result.get(kind, ()):
+            name, growth = wording.format(run["size"]), run["seconds"] / result[kind][0]["seconds"]
             rows.append(
-                [wording.format(run["size"]), f"{run['seconds']:.1f}", f"{growth:.1f}", run["peak_mb"]]
+                [
+                    name,
+                    _time(run["seconds"], 1),
+                    f"{growth:.1f}",
+                    run["peak_mb"],
+                    _time(run.get("python_s"), 1),
+                ]
             )
     usual, *moved = result["grids"]
     change = max(abs(grid["count"] / usual["count"] - 1) for grid in moved)
     return (
         f"One run each of `sau-net count` with the model `{result['model']}`, on 16-bit simulated nuclei. "
         "The tiled files are Deflate-compressed and have cells throughout.\n\n"
-        + table(["Input", "Seconds", "Times the smaller input's", "Peak memory, MB"], rows)
+        + table(["Input", "Seconds", "Times the smaller input's", "Peak memory, MB", PYTHON], rows)
         + f"\nMoving the tile grid changes the smaller tiled file's count of {usual['count']:,.0f} by "
         f"at most {change:.3%} (tiles of {' and '.join(str(grid['tile']) for grid in moved)} pixels "
         f"in place of {usual['tile']}).\n"
@@ -125,16 +152,59 @@ def _scale(result: Figures) -> str:
 
 
 def _features(result: Figures) -> str:
-    plain_s = result["plain_s"]
+    plain_s, python_s = result["plain_s"], result.get("python_s", {})
     rows = [
-        [name, f"{seconds:.2f}", f"{1000 * (seconds - plain_s) / result['files']:+.1f}"]
-        for name, seconds in result["seconds"].items()
+        [
+            name,
+            _time(seconds),
+            f"{1000 * (seconds - plain_s) / result['files']:+.1f}",
+            _time(python_s.get(name)),
+        ]
+        for name, seconds in ({"Plain count": plain_s} | result["seconds"]).items()
     ]
     return (
-        f"{_fields(result)} Each row changes one thing: an option, the files' format, or the caller.\n\n"
-        + table(["Run", "Seconds", "Extra ms a file"], [["Plain count", f"{plain_s:.2f}", ""], *rows])
+        f"{_fields(result)} Each row changes one thing: an option, or the files' format.\n\n"
+        + table(["Run", "Seconds", "Extra ms a file", PYTHON], rows)
         + f"\nThe report takes {result['report_share']:.0%} of the plain count's processor time. "
-        "The Python loop writes no table or report. ND2, CZI and LIF files and z-stacks are not timed.\n"
+        "From Python, `.points` and `.density` stand for the two `--save` options.\n"
+    )
+
+
+def _vendors(result: Figures) -> str:
+    rows = [
+        [
+            name,
+            run["images"],
+            _size(run["shape"]),
+            *(_time(run[key]) for key in ("seconds", "tiff_s", "python_s")),
+        ]
+        for name, run in result["formats"].items()
+    ]
+    return (
+        f"{result['files']} copies of one small file from a microscope, counted with "
+        f"`--channel 1 --project max` and the model `{result['model']}`. Beside them are the same pixels as "
+        f"uncompressed TIFF, a file for each image. Times are medians of {result['repeats']} runs, and "
+        "include importing the format's library.\n\n"
+        + table(["Format", "Images a file", "First image", "Seconds", "As TIFF, seconds", PYTHON], rows)
+    )
+
+
+def _stacks(result: Figures) -> str:
+    rows = [
+        [
+            f"{run['files']} of {_size(run['shape'])}",
+            STACKS[run["how"]],
+            _time(run["seconds"]),
+            run["peak_mb"],
+            _time(run["python_s"]),
+        ]
+        for run in result["runs"]
+    ]
+    return (
+        "One run each, on uncompressed 16-bit TIFF stacks of simulated nuclei. Projections are counted by "
+        f"the model `{result['model']}`. The 3D model has the default recipe's network and only "
+        f"{result['steps']} training steps, which is enough for timing and not for counting.\n\n"
+        + table(["Stacks", "Counted by", "Seconds", "Peak memory, MB", PYTHON], rows)
     )
 
 
@@ -149,7 +219,9 @@ def _train(result: Figures) -> str:
         + table(["Recipe", "Seconds", "Times as long"], rows)
         + f"\nThe default recipe peaks at {result['peak_mb']:,} MB. The paper's time is "
         f"{result['paper_steps']} steps of {result['paper_step_s']:.1f} s: a step timed on "
-        f"{result['timed_batch']} crops and scaled to its batch of {result['paper_batch']}.\n"
+        f"{result['timed_batch']} crops and scaled to its batch of {result['paper_batch']}. "
+        "Training from Python runs the same function, and is not timed apart. "
+        "[results.md](results.md) has the time to train a grader.\n"
     )
 
 
@@ -160,5 +232,7 @@ SECTIONS = {
     "grade": ("Grading", _grade),
     "scale": ("Whole slides and many files", _scale),
     "features": ("Options and formats", _features),
+    "vendors": ("ND2, CZI and LIF", _vendors),
+    "stacks": ("Z-stacks", _stacks),
     "train": ("Training a counter", _train),
 }
