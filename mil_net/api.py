@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cellcore.errors import InputError
+from cellcore.recipes import pick
 from mil_net.evaluation import Evaluation, evaluate_examples
 from mil_net.examples import Example, ImageLike, as_examples, load_examples
 from mil_net.grader import Grader
-from mil_net.recipes import Recipe
+from mil_net.recipes import RECIPES, Recipe
 from mil_net.training import train_examples
 
 if TYPE_CHECKING:
@@ -35,8 +36,9 @@ def train(
     and one mask or None, for each. Or it is a folder, `labels` a CSV or None, and `masks` a folder.
     `encoder` is a local copy of the pretrained encoder, as a folder or from `load_encoder`.
     """
+    recipe = pick(recipe, RECIPES)
     return train_examples(
-        _examples(images, labels, groups, masks),
+        _examples(images, labels, groups, masks, recipe.framing.working_px),
         seed=seed,
         recipe=recipe,
         encoder=Path(encoder) if isinstance(encoder, str | PathLike) else encoder,
@@ -52,7 +54,8 @@ def evaluate(
     groups: Sequence[object] | None = None,
 ) -> Evaluation:
     """Grade labelled images, given as for `train`."""
-    return evaluate_examples(grader, _examples(images, labels, groups, None, grader.classes))
+    examples = _examples(images, labels, groups, None, grader.card.framing.working_px, grader.classes)
+    return evaluate_examples(grader, examples)
 
 
 def _examples(
@@ -60,6 +63,7 @@ def _examples(
     labels: Sequence[object] | PathName | None,
     groups: Sequence[object] | None,
     masks: Sequence[ImageLike | None] | PathName | None,
+    working_px: int,
     classes: Collection[str] = (),
 ) -> list[Example]:
     if isinstance(images, str | PathLike):
@@ -69,8 +73,8 @@ def _examples(
             and groups is None
         ):
             table, drawn = Path(labels) if labels else None, Path(masks) if masks else None
-            return load_examples(Path(images), table, masks=drawn, classes=classes)
+            return load_examples(Path(images), table, masks=drawn, classes=classes, working_px=working_px)
         raise InputError("With a folder of images, give labels and groups as a CSV, and masks as a folder.")
     if isinstance(labels, str | PathLike | None) or isinstance(masks, str | PathLike):
         raise InputError("With a list of images, give labels, groups and masks as lists of the same length.")
-    return as_examples(images, labels, groups, masks)
+    return as_examples(images, labels, groups, masks, working_px)

@@ -21,14 +21,15 @@ class Unet(BaseModel, frozen=True):
 
 
 class Framing(BaseModel, frozen=True):
-    """The size at which the encoder sees an image: about `area_px`, in sides that `step_px` divides."""
+    """The sizes at which an image is seen."""
 
-    area_px: int
-    step_px: int
+    working_px: int  # the longer side, at most, of the working copy, on which outlines are drawn
+    area_px: int  # of the encoder's input, roughly
+    step_px: int  # divides that input's sides
     square: bool  # otherwise the image keeps its proportions
 
     def size(self, shape: tuple[int, ...]) -> tuple[int, int]:
-        """(y, x) for an image of `shape`."""
+        """The encoder's (y, x) for an image of `shape`."""
         steps = self.area_px / self.step_px**2
         rows = math.sqrt(steps * (1 if self.square else shape[0] / shape[1]))
         height, width = (max(1, round(min(side, steps))) * self.step_px for side in (rows, steps / rows))

@@ -2,39 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from cellcore.console import say
 from cellcore.errors import InputError
+from mil_net.duplicates import MOST_NAMED
 from mil_net.examples import Example
 from mil_net.folds import assign_folds
 
 FEWEST_IMAGES = 5  # in each class: one for each fold
-MOST_NAMED = 5
-
-
-def without_duplicates(examples: Sequence[Example]) -> list[Example]:
-    """A copy in another fold would flatter the scores."""
-    kept: dict[str, Example] = {}
-    copies, conflicts = [], []
-    for example in examples:
-        first = kept.setdefault(example.digest, example)
-        if first.label != example.label:
-            conflicts.append(f"{first.name} ({first.label}) and {example.name} ({example.label})")
-        elif first is not example:
-            copies.append(f"{example.name} repeats {first.name}")
-            if first.mask is None:
-                kept[example.digest] = replace(first, mask=example.mask)
-    if conflicts:
-        raise InputError(
-            f"{len(conflicts)} duplicate image(s) have conflicting labels: "
-            f"{'; '.join(conflicts[:MOST_NAMED])}. Keep one copy of each."
-        )
-    if copies:
-        say(f"Left out {len(copies)} duplicate image(s): {'; '.join(copies[:MOST_NAMED])}.")
-    return list(kept.values())
 
 
 def known_groups(examples: Sequence[Example]) -> int | None:
@@ -69,8 +45,8 @@ def checked_folds(examples: Sequence[Example], seed: int) -> np.ndarray:
         if len(set(folds[labels == label])) < 2:
             own = ", ".join(np.unique(together[labels == label]))
             raise InputError(
-                f"The images of '{label}' come from too few groups ({own}) to test on one and learn from "
-                "another. Add images of that class from other groups."
+                f"The images of '{label}' come from too few groups or fields ({own}) to test on one and "
+                "learn from another. Add images of that class from others."
             )
     return folds
 

@@ -13,11 +13,12 @@ from cellcore.console import say
 from cellcore.errors import InputError
 from cellcore.images import ReadOptions
 from cellcore.model_folder import check_destination, new_log_folder
+from cellcore.recipes import pick
 from mil_net.evaluation import Evaluation, evaluate_examples
 from mil_net.examples import load_examples
 from mil_net.grade_job import SAVES, GradeJob
 from mil_net.grader import Grader, load
-from mil_net.recipes import RECIPES, Scratch, as_recipe
+from mil_net.recipes import RECIPES, Scratch
 from mil_net.training import train_examples
 
 app = new_app("Grade and outline colonies in microscope images, learning from one label per image.")
@@ -59,13 +60,15 @@ def train(
 ) -> None:
     """Train a grader, and print its cross-validated scores."""
     check_destination(out, overwrite=overwrite)
-    chosen = as_recipe(recipe)
+    chosen = pick(recipe, RECIPES)
     if epochs:
         if not isinstance(chosen.encoder, Scratch):
             raise InputError(f"The {recipe} recipe has no epochs. Leave out --epochs, or add --recipe paper.")
         chosen = replace(chosen, encoder=replace(chosen.encoder, epochs=epochs))
     read, logs = ReadOptions(axes, channel, project), new_log_folder(out)
-    examples = load_examples(images, labels, pattern=pattern, masks=masks, read=read)
+    examples = load_examples(
+        images, labels, pattern=pattern, masks=masks, read=read, working_px=chosen.framing.working_px
+    )
     grader, held_out = train_examples(examples, seed=seed, recipe=chosen, encoder=encoder, log_dir=logs)
     grader.save(out, overwrite=overwrite)
     say(f'Saved {out}. For its logs: tensorboard --logdir "{logs.parent}"')
@@ -95,10 +98,8 @@ def grade(
     overwrite: Overwrite = False,
 ) -> None:
     """Grade images and outline their colonies; write grades.csv, colonies.csv and report.html."""
-    job, read = (
-        partial(GradeJob, model.resolve(), parse_save(save, SAVES)),
-        ReadOptions(axes, channel, project),
-    )
+    job = partial(GradeJob, model.resolve(), parse_save(save, SAVES))
+    read = ReadOptions(axes, channel, project)
     raise typer.Exit(
         run_batch(paths, job, out, read=read, pattern=pattern, cluster=cluster, overwrite=overwrite)
     )
@@ -116,9 +117,11 @@ def evaluate(
 ) -> None:
     """Compare a model's grades with labels."""
     grader, read = load(model), ReadOptions(axes, channel, project)
-    evaluation = evaluate_examples(
-        grader, load_examples(images, labels, pattern=pattern, read=read, classes=grader.classes)
+    side_px = grader.card.framing.working_px
+    examples = load_examples(
+        images, labels, pattern=pattern, read=read, classes=grader.classes, working_px=side_px
     )
+    evaluation = evaluate_examples(grader, examples)
     _present(evaluation, grader, new_log_folder(model), f"{model.name} against labels")
     if seen := evaluation.trained_on:
         say(
@@ -136,7 +139,9 @@ def export(
     ] = "savedmodel",
 ) -> None:
     """Write a model for use without this package. It takes raw images."""
-    load(model).export(out, format)
+    grader = load(model)
+    say("Building the network, which takes about half a minute.")
+    grader.export(out, format)
     say(f"Saved {out}")
 
 

@@ -15,6 +15,7 @@ from mil_net.examples import Example
 from mil_net.grader import Grader
 from mil_net.result import Result
 from mil_net.scores import score
+from mil_net.spelling import word_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +69,13 @@ class Evaluation:
 
 
 def evaluate_examples(grader: Grader, examples: Sequence[Example]) -> Evaluation:
-    numbers = {name.casefold(): number for number, name in enumerate(grader.classes)}
-    if strange := [example for example in examples if example.label.casefold() not in numbers]:
+    numbers = {word_key(name): number for number, name in enumerate(grader.classes)}
+    if strange := [example for example in examples if word_key(example.label) not in numbers]:
         raise InputError(
             f"{strange[0].name} is labelled '{strange[0].label}', and the model knows only "
             f"{', '.join(grader.classes)}. Use those names."
         )
-    known_groups(examples)
+    known_groups(examples)  # refuses partial groups before the long work
     rows, notes, seen, trained_on = [], [], [], set(grader.card.trained_on)
     with progress("Grading", len(examples)) as advance:
         for example in examples:
@@ -83,7 +84,7 @@ def evaluate_examples(grader: Grader, examples: Sequence[Example]) -> Evaluation
             notes.append("; ".join(filter(None, ["a training image" * is_seen, result.note])))
             seen += [example.name] * is_seen
             advance()
-    true = np.array([numbers[example.label.casefold()] for example in examples])
+    true = np.array([numbers[word_key(example.label)] for example in examples])
     return Evaluation(examples, grader.classes, true, np.array(rows), notes, seen)
 
 

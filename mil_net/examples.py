@@ -1,6 +1,5 @@
 """Labelled images, read and checked before any long work."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -19,13 +18,14 @@ from cellcore.images import (
     Source,
     as_image,
     find_images,
-    fit_channels,
     item_name,
     open_images,
 )
 from mil_net.label_names import labels_from_names
 from mil_net.label_table import LabelTable
-from mil_net.resizing import working_copy
+from mil_net.recipes import WORKING_PX
+from mil_net.resizing import shrink, working_copy
+from mil_net.spelling import as_text, spelt_alike
 
 ImageLike = Image | np.ndarray | str | PathLike
 
@@ -36,7 +36,7 @@ class Example:
     image: Image  # its working copy
     label: str
     group: str  # "" where it is not known
-    field: str  # the time points of one scene share it
+    field: str  # of view: the time points of one scene share it
     digest: str
     mask: np.ndarray | None = None  # (y, x) from 0 to 1, at the working copy's size
 
@@ -46,17 +46,27 @@ def as_examples(
     labels: Sequence[object],
     groups: Sequence[object] | None = None,
     masks: Sequence[ImageLike | None] | None = None,
+    working_px: int = WORKING_PX,
 ) -> list[Example]:
+    if not len(images):
+        raise InputError("The list of images is empty.")
     for kind, values in {"labels": labels, "groups": groups, "masks": masks}.items():
         if values is not None and len(values) != len(images):
             raise InputError(
                 f"There are {len(images)} images and {len(values)} {kind}. Give one for each image."
             )
-    examples = []
-    for index, image in enumerate(images):
-        name = str(image) if isinstance(image, str | PathLike) else f"image {index}"
-        group, mask = "" if groups is None else str(groups[index]), None if masks is None else masks[index]
-        examples.append(_example(name, as_image(image), str(labels[index]), group, name, mask))
+    examples, nothing = [], [None] * len(images)
+    # In order, never by index: a pandas column keeps its old index when it is sorted or shuffled.
+    rows = zip(images, labels, *(nothing if part is None else part for part in (groups, masks)), strict=True)
+    with progress("Reading", len(images)) as advance:
+        for index, (image, label, group, mask) in enumerate(rows):
+            name = str(image) if isinstance(image, str | PathLike) else f"image {index}"
+            if not as_text(label):
+                raise InputError(f"{name} has no label. Give it one, or leave it out.")
+            examples.append(
+                _example(name, as_image(image), as_text(label), as_text(group), name, mask, working_px)
+            )
+            advance()
     return _spelt_alike(examples)
 
 
@@ -68,6 +78,7 @@ def load_examples(
     masks: Path | None = None,
     read: ReadOptions = ReadOptions(),  # noqa: B008 (it is frozen)
     classes: Collection[str] = (),
+    working_px: int = WORKING_PX,
 ) -> list[Example]:
     """One for each scene and time point that has a label. `classes` are a model's, where one is evaluated."""
     sources = find_images([images], exclude=[masks] if masks else [])
@@ -81,7 +92,7 @@ def load_examples(
     for source, image, label, group in _labelled(sources, labels, pattern, read, classes):
         name = item_name(source, image)
         used.add(mask := companions.find(name, source.path) if companions else None)
-        examples.append(_example(name, image, label, group, f"{source.name}/{image.scene}", mask))
+        examples.append(_example(name, image, label, group, f"{source.name}/{image.scene}", mask, working_px))
     if not examples:
         raise InputError(f"No image in {images} has a label. Check --labels or --pattern.")
     if companions:
@@ -128,24 +139,24 @@ def _labelled(
         say(f"Left out {len(unlabelled)} image(s) without a label, such as {min(unlabelled)}.")
 
 
-def _example(name: str, image: Image, label: str, group: str, field: str, mask: ImageLike | None) -> Example:
+def _example(
+    name: str, image: Image, label: str, group: str, field: str, mask: ImageLike | None, working_px: int
+) -> Example:
     try:
-        image = fit_channels(image, 3 if image.colour else 1, image.colour, 2)[0]
-        small = Image(working_copy(image), colour=image.colour)
-        return Example(name, small, label, group, field, digest(image), _small_mask(mask, image))
+        small = working_copy(image, 3 if image.colour else 1, working_px)[0]
+        drawn = None if mask is None else shrink(_read_mask(mask, image), working_px)[..., 0]
+        return Example(name, small, label, group, field, digest(image), drawn)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
 
 
-def _small_mask(mask: ImageLike | None, image: Image) -> np.ndarray | None:
-    if mask is None:
-        return None
+def _read_mask(mask: ImageLike, image: Image) -> Image:
     values = read_labels(Path(mask), image) if isinstance(mask, str | PathLike) else as_image(mask).pixels
     if values.shape[:-1] != image.shape:
         raise InputError(
             f"its mask is {values.shape[:-1]} pixels, and it is {image.shape}. Give the same size."
         )
-    return working_copy(Image(np.asarray(values, bool).max(axis=-1, keepdims=True)))[..., 0]
+    return Image(np.asarray(values, bool).max(axis=-1, keepdims=True))
 
 
 def _check_masks_used(masks: Companions, used: set[Path | None], sources: Sequence[Source]) -> None:
@@ -160,12 +171,7 @@ def _check_masks_used(masks: Companions, used: set[Path | None], sources: Sequen
 
 def _spelt_alike(examples: list[Example]) -> list[Example]:
     """`Good` and `good` are one class, under the commoner spelling; groups likewise."""
-
-    def commonest(words: list[str]) -> list[str]:
-        spelling = {word.casefold(): word for word, _ in reversed(Counter(words).most_common())}
-        return [spelling[word.casefold()] for word in words]
-
-    labels, groups = commonest([e.label for e in examples]), commonest([e.group for e in examples])
+    labels, groups = spelt_alike([e.label for e in examples]), spelt_alike([e.group for e in examples])
     return [
         replace(e, label=label, group=group) for e, label, group in zip(examples, labels, groups, strict=True)
     ]

@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from cellcore.engine import Engine
-from cellcore.images import Image, as_image, fit_channels
+from cellcore.images import Image, as_image
 from cellcore.model_folder import load_model, save_model, unpack_weights
 from cellcore.novelty import unfamiliar_note
 from mil_net.card import KIND, Card
 from mil_net.outlines import find_colonies
-from mil_net.resizing import resize, working_copy
+from mil_net.resizing import field_um, framed, working_copy
 from mil_net.result import NO_COLONY, Result
 
-CLEAR_LEAD = 0.5  # of the grade's probability over the next; with two classes, that is 0.75
 BORDERLINE = "borderline: check it by eye"
 INDISTINCT = "no colony stands out, so all the cells are outlined: check it by eye"
 UNFAMILIAR = unfamiliar_note("add images like it to the training set")
+MAGNIFIED = "the field of view is of another size than in training: check the magnification"
 
 
 class Outputs(NamedTuple):
@@ -46,19 +46,20 @@ class Grader:
 
     def grade(self, image: Image | np.ndarray | str | PathLike) -> Result:
         """An array is (y, x) or colour (y, x, 3), of any size and type."""
-        card = self.card
-        image, channel_note = fit_channels(as_image(image), card.channels, card.channels == 3, 2)
-        pixels = working_copy(image)
-        framed = resize(pixels, card.framing.size(pixels.shape))
-        outputs = Outputs(*(output[0] for output in self._engine(framed[None])))
+        card, image = self.card, as_image(image)
+        small, channel_note = working_copy(image, card.channels, card.framing.working_px)
+        pixels = np.asarray(small.pixels)
+        outputs = Outputs(*(output[0] for output in self._engine(framed(pixels, card.framing)[None])))
         found = find_colonies(pixels, outputs.cells, outputs.colony, card.outline)
         if found.empty:
             return Result(None, {}, NO_COLONY, False, image.shape, found, np.zeros((1, 1)))
 
         best, second = np.argsort(-outputs.probabilities, kind="stable")[:2]
+        field, usual = field_um(image), card.field_um
         doubts = {
-            BORDERLINE: outputs.probabilities[best] - outputs.probabilities[second] < CLEAR_LEAD,
+            BORDERLINE: outputs.probabilities[best] - outputs.probabilities[second] < card.clear_lead,
             UNFAMILIAR: not card.familiar.includes(outputs.pooled),
+            MAGNIFIED: field and usual and not usual[0] <= field <= usual[1],
             INDISTINCT: found.indistinct,
         }
         notes = [note for note, applies in doubts.items() if applies]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
+from statistics import mode
 
 from cellcore.console import say
 from cellcore.errors import InputError
@@ -10,6 +11,7 @@ from cellcore.images import Source
 
 USUAL_CLASSES = ("good", "bad")
 _ENDING = re.compile(r"_([^\W\d_]+)(?:\.ome)?\.\w+$")  # 12A_good.png
+_MASK = re.compile(r"(^|/)masks?/|_masks?\.\w+$", re.IGNORECASE)
 _HOW = (
     "Put each class in a folder of its own, end names with the class (12A_good.png), give --labels, "
     "or give --pattern with a group (?P<label>...)."
@@ -21,22 +23,22 @@ def labels_from_names(
 ) -> dict[Source, tuple[str, str]]:
     """Each file's label, and its group or "". `classes` are a model's, where one is evaluated.
 
-    A file is left out if it has no class where the others have theirs.
+    A file is left out if it has no class where the others have theirs, or is named as a mask.
     """
-    names = {source: PurePosixPath(source.name) for source in sources}
+    names = {source: PurePosixPath(source.name) for source in sources if not _MASK.search(source.name)}
+    expected = {name.casefold() for name in classes or USUAL_CLASSES}
     endings = {s: found[1] for s, name in names.items() if (found := _ENDING.search(name.name))}
     places = {
-        "the top folders": {s: name.parts[0] for s, name in names.items() if len(name.parts) > 1},
-        "the innermost folders": {source: source.path.parent.name for source in sources},
+        "the outer folders": _class_folders(names, expected),
+        "the innermost folders": {source: source.path.parent.name for source in names},
         "the ends of the names": endings,
     }
-    expected = {name.casefold() for name in classes or USUAL_CLASSES}
     readings = {place: found for place, found in places.items() if _classes(found) & expected}
     if not readings and not classes:
         readings = {
             place: found for place, found in places.items() if 1 < len(_classes(found)) <= len(found) / 2
         }
-        if _are_nested(places["the top folders"], places["the innermost folders"]):
+        if _are_nested(places["the outer folders"], places["the innermost folders"]):
             readings.pop("the innermost folders", None)  # such as one folder a dish, inside its class
     # The folder that was given is no class, unless it has a class's name.
     inner = readings.get("the innermost folders", {})
@@ -48,6 +50,22 @@ def labels_from_names(
     labels = _agreed(readings, expected)
     groups = _leading_numbers(labels) if "the ends of the names" in readings else {}
     return {source: (label, groups.get(source, "")) for source, label in labels.items()}
+
+
+def _class_folders(names: dict[Source, PurePosixPath], expected: set[str]) -> dict[Source, str]:
+    """Each file's folder of an expected class; else the one at the same depth as those, or the top one."""
+    depths = {
+        source: depth
+        for source, name in names.items()
+        for depth, folder in reversed(list(enumerate(name.parent.parts)))
+        if folder.casefold() in expected
+    }
+    usual = mode(depths.values()) if depths else 0
+    return {
+        source: name.parts[depth]
+        for source, name in names.items()
+        if (depth := depths.get(source, usual)) < len(name.parent.parts)
+    }
 
 
 def _leading_numbers(labels: dict[Source, str]) -> dict[Source, str]:

@@ -3,20 +3,26 @@
 import csv
 import io
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from cellcore.errors import InputError
 from cellcore.images import Image, Source, item_name
 from cellcore.images.finding import item_suffix
+from mil_net.spelling import as_text, plain, word_key
 
-# A corrected grades.csv serves as labels too.
-COLUMNS = {"image": ("image", "file"), "label": ("label", "grade"), "group": ("group",)}
-COLUMNS |= {"scene": ("scene",), "time": ("time",)}
+COLUMNS = {  # each with its names, the best first. A corrected grades.csv serves as labels too.
+    "image": ("image", "file", "filename", "file name"),
+    "label": ("label", "grade", "class"),
+    "group": ("group",),
+    "scene": ("scene",),
+    "time": ("time",),
+}
+HEADER_WITHIN = 50  # lines
+
+Line = tuple[int, list[str]]  # its number in the file, and its cells
 
 
 class Entry(NamedTuple):
@@ -46,7 +52,7 @@ class LabelTable:
         """The row for this image. One for a whole file serves those of its scenes that have none."""
         base = _parts(source.name)[-1]
         stem = base.rpartition(".")[0]
-        ends = {base, stem, stem.removesuffix(".ome"), base + _plain(item_suffix(image.scene, image.time))}
+        ends = {base, stem, stem.removesuffix(".ome"), base + plain(item_suffix(image.scene, image.time))}
         rows = [
             entry
             for end in ends
@@ -67,7 +73,10 @@ class LabelTable:
 
         best = sorted(entry for entry in rows if exactness(entry) == max(map(exactness, rows)))
         for other in best[1:]:
-            if (other.label.casefold(), other.group) != (best[0].label.casefold(), best[0].group):
+            if any(
+                word_key(a) != word_key(b)
+                for a, b in [(other.label, best[0].label), (other.group, best[0].group)]
+            ):
                 raise InputError(
                     f"{self.path}: lines {best[0].line} and {other.line} conflict about "
                     f"{item_name(source, image)}. Keep one of them."
@@ -76,9 +85,13 @@ class LabelTable:
 
     def check_all_used(self) -> None:
         if unused := [entry for entry in self.entries if entry not in self._owners]:
+            first = unused[0]
+            hint = (
+                " The columns scene and time pick a part of a file; rename them if they mean something else."
+            )
             raise InputError(
-                f"{self.path}: {len(unused)} row(s) name no image, such as '{unused[0].image}' in line "
-                f"{unused[0].line}. Correct or delete them."
+                f"{self.path}: {len(unused)} row(s) name no image, such as '{first.image}' in line "
+                f"{first.line}. Correct or delete them.{hint * bool(first.scene or first.time)}"
             )
 
     def _is_in_folder(self, entry: Entry, source: Source) -> bool:
@@ -89,42 +102,40 @@ class LabelTable:
         return all(a == b for a, b in zip(given[-2::-1], own[-2::-1], strict=False))
 
 
-def _plain(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
-
-
 def _parts(name: str) -> list[str]:
-    return [part for part in re.split(r"[/\\]", _plain(name)) if part not in ("", ".")] or [""]
+    return [part for part in re.split(r"[/\\]", plain(name)) if part not in ("", ".")] or [""]
 
 
 def _read(path: Path) -> list[Entry]:
     try:
         text = path.read_text(encoding="utf-8-sig")
-        tables = [list(enumerate(csv.reader(io.StringIO(text), delimiter=mark), 1)) for mark in ",;\t|"]
+        tables = [_lines(text, separator) for separator in ",;\t|"]
     except (UnicodeError, csv.Error) as error:
         raise InputError(f"{path} is not a table in UTF-8 text. Save it as CSV (UTF-8).") from error
     for lines in tables:
-        for number, cells in islice(lines, 50):
-            header = [cell.strip().casefold() for cell in cells]
-            places = {
-                column: next((header.index(name) for name in names if name in header), None)
-                for column, names in COLUMNS.items()
+        for index, (_, cells) in enumerate(lines[:HEADER_WITHIN]):
+            header = [cell.casefold() for cell in cells]
+            found = {
+                column: next((n for n in names if n in header), None) for column, names in COLUMNS.items()
             }
-            if places["image"] is not None and places["label"] is not None:
-                return _entries(lines[number:], places, header)
+            if found["image"] and found["label"]:
+                if twice := [name for name in found.values() if name and header.count(name) > 1]:
+                    raise InputError(f"{path} has two columns named {twice[0]}. Rename one of them.")
+                return _entries(lines[index + 1 :], header, found.values())
     raise InputError(f"{path}: no header line names the columns image and label. Add one: image,label,group")
 
 
-def _entries(
-    lines: list[tuple[int, list[str]]], places: dict[str, int | None], header: list[str]
-) -> list[Entry]:
-    def value(cells: list[str], place: int | None) -> str:
-        text = cells[place].strip() if place is not None and place < len(cells) else ""
-        text = re.sub(r"^(\d+)\.0$", r"\1", text)  # pandas writes whole numbers so
-        return re.sub(r"^'(?=[=+\-@])", "", text)  # our own tables guard against formulas so
+def _lines(text: str, separator: str) -> list[Line]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    return [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
 
-    rows = [
-        (number, cells) for number, cells in lines if [cell.strip().casefold() for cell in cells] != header
-    ]
-    entries = [Entry(number, *(value(cells, place) for place in places.values())) for number, cells in rows]
+
+def _entries(lines: list[Line], header: list[str], columns: Collection[str | None]) -> list[Entry]:
+    entries = []
+    for number, cells in lines:
+        if [cell.casefold() for cell in cells] != header:  # joined tables repeat it
+            row: dict[str | None, str] = dict(zip(header, cells, strict=False))
+            # The apostrophe is what keeps such a value from being a formula in our own tables.
+            values = [re.sub(r"^'(?=[=+\-@])", "", as_text(row.get(column))) for column in columns]
+            entries.append(Entry(number, *values))
     return [entry for entry in entries if entry.label]

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from mil_net.card import LearntOutline
-from mil_net.outlines import CELLS, above_otsu, trusted_cue
+from mil_net.card import Blend, LearntOutline
+from mil_net.outlines import above_otsu, trusted_cue
 from mil_net.resizing import resize
 from mil_net.texture import texture_cue
 
@@ -22,7 +22,7 @@ DISH_SHARE = 0.1  # of the training images' area
 DIRECTIONS = 8
 CLEAR_GAP = 0.25  # the log of the ratio by which the classes differ more in one part than in the other
 HEAD_START = 0.05  # in that gap, for the main direction: a near tie is noise
-NETWORK_ONLY = LearntOutline(network_weight=4, texture_weight=0)
+NETWORK_ONLY = Blend(network_weight=4, texture_weight=0, texture_offset=0)
 
 
 class Bag(NamedTuple):
@@ -44,11 +44,11 @@ Lesson = tuple[np.ndarray, np.ndarray]  # features (row, column, feature), and t
 
 
 def fit_maps(
-    bags: Sequence[Bag], masked: Sequence[Bag], blanks: Sequence[np.ndarray]
-) -> tuple[Linear, Linear, LearntOutline]:
+    bags: Sequence[Bag], masked: Sequence[Bag], blanks: Sequence[np.ndarray], outline: LearntOutline
+) -> tuple[Linear, Linear, Blend | None]:
     """The maps `cells` and `colony`, and how to use the second. `blanks` are the features of empty fields."""
     spread = np.concatenate([_patches(bag.features) for bag in bags]).std(axis=0) + 1e-6
-    cues = [texture_cue(bag.pixels) for bag in bags]
+    cues = [texture_cue(bag.pixels, outline.texture) for bag in bags]
     rough = [
         _lesson(bag, np.ones((1, 1)) if cue is None else cue > 0) for bag, cue in zip(bags, cues, strict=True)
     ]
@@ -64,11 +64,11 @@ def fit_maps(
     cells = _regress(lessons + repeats * empty)
     if masked:
         colony = _regress([_lesson(bag, bag.mask) for bag in masked if bag.mask is not None])
-        return cells, colony, _fit_blend(masked, cells, colony)
+        return cells, colony, _fit_blend(masked, cells, colony, outline)
     if not shows_dish and (direction := _telling_direction(bags, spread)) is not None:
         parts = [_lesson(bag, above_otsu(bag.features @ direction)) for bag in bags]
         return cells, _regress(parts + empty), NETWORK_ONLY
-    return cells, cells, CELLS
+    return cells, cells, None
 
 
 def _lesson(bag: Bag, mask: np.ndarray) -> Lesson:
@@ -123,13 +123,13 @@ def _gap(bags: Sequence[Bag], parts: Sequence[np.ndarray], spread: np.ndarray) -
     return float(np.log(separation(True) / separation(False)))
 
 
-def _fit_blend(masked: Sequence[Bag], cells: Linear, colony: Linear) -> LearntOutline:
+def _fit_blend(masked: Sequence[Bag], cells: Linear, colony: Linear, outline: LearntOutline) -> Blend:
     """Weigh the colony map against the texture cue, on a sample of the masks' pixels."""
 
     def samples() -> Iterator[np.ndarray]:
         for bag in masked:
             shape = bag.pixels.shape[:2]
-            cue = trusted_cue(bag.pixels, resize(cells(bag.features), shape))
+            cue = trusted_cue(bag.pixels, resize(cells(bag.features), shape), outline)
             texture = [np.zeros(shape)] * 2 if cue is None else [cue, np.ones(shape)]
             columns = [resize(colony(bag.features), shape), *texture, bag.mask]
             yield np.stack([np.asarray(column)[::5, ::5].ravel() for column in columns], axis=1)
@@ -141,4 +141,4 @@ def _fit_blend(masked: Sequence[Bag], cells: Linear, colony: Linear) -> LearntOu
     network, texture, offset = (
         LogisticRegression(fit_intercept=False).fit(table[:, :3], table[:, 3] > 0.5).coef_[0]
     )
-    return LearntOutline(network_weight=network, texture_weight=texture, texture_offset=offset)
+    return Blend(network_weight=network, texture_weight=texture, texture_offset=offset)

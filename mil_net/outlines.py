@@ -5,15 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mil_net.card import ActivationOutline, LearntOutline
+from mil_net.card import ActivationOutline, Blend, LearntOutline
 from mil_net.resizing import resize
 from mil_net.texture import is_rough, texture_cue
-
-CELLS = LearntOutline(network_weight=2, texture_weight=4)  # outlines whatever is not bare dish
-OPENING_PX = 11  # anything thinner is debris
-SMALLEST_AREA_PX = 450  # or a hundredth of a small image
-EMPTY_SHARE = 0.003  # of the field: less than this is a dead cell or two
-HOLE_SHARE = 0.02  # of the field: a smaller hole is filled
 
 
 class Found(NamedTuple):
@@ -34,25 +28,25 @@ def find_colonies(
         return Found(resize(soft, shape).clip(0, 1), mask.astype(np.int32))
 
     cells, colony = resize(cells, shape), resize(colony, shape)
-    cue = trusted_cue(pixels, cells)
-    if cue is None and is_rough(pixels):  # full, even of cells that the network has never seen
-        cells = np.maximum(cells, 0.5)
-    log_odds = _log_odds(cells, cue, CELLS)
-    covered = _objects(log_odds > 0)
-    if np.count_nonzero(covered) < EMPTY_SHARE * covered.size or (pixels == pixels[0, 0]).all():
+    cue = trusted_cue(pixels, cells, outline)
+    if cue is None and is_rough(pixels, outline.texture):  # full, even of cells that the network never saw
+        cells = np.maximum(cells, outline.sure_cells)
+    log_odds = _log_odds(cells, cue, outline.cells)
+    covered = _objects(log_odds > 0, outline)
+    if np.count_nonzero(covered) < outline.empty_share * covered.size or (pixels == pixels[0, 0]).all():
         return Found(np.zeros(shape, np.float32), np.zeros_like(covered), empty=True)
     numbers = covered
-    if outline != CELLS:
-        log_odds = _log_odds(colony, cue, outline)
-        numbers = _objects(log_odds > 0)
+    if outline.colony:
+        log_odds = _log_odds(colony, cue, outline.colony)
+        numbers = _objects(log_odds > 0, outline)
     soft = 0.5 + 0.5 * np.tanh(log_odds / 2)
     return Found(soft, numbers) if numbers.any() else Found(soft, covered, indistinct=True)
 
 
-def trusted_cue(pixels: np.ndarray, cells: np.ndarray) -> np.ndarray | None:
+def trusted_cue(pixels: np.ndarray, cells: np.ndarray, outline: LearntOutline) -> np.ndarray | None:
     """The texture cue, unless the network sees cells in the smooth part too, as in a flattened colony."""
-    cue = texture_cue(pixels)
-    return None if cue is None or cells[cue < 0].mean() > 0.5 else cue
+    cue = texture_cue(pixels, outline.texture)
+    return None if cue is None or cells[cue < 0].mean() > outline.sure_cells else cue
 
 
 def weak_mask(activation: np.ndarray, opening_px: int) -> np.ndarray:
@@ -77,24 +71,25 @@ def trace(mask: np.ndarray) -> np.ndarray:
     return max(edges, key=len)[:, 0, ::-1]
 
 
-def _log_odds(network: np.ndarray, cue: np.ndarray | None, weights: LearntOutline) -> np.ndarray:
+def _log_odds(network: np.ndarray, cue: np.ndarray | None, weights: Blend) -> np.ndarray:
     texture = 0 if cue is None else weights.texture_weight * cue + weights.texture_offset
     return weights.network_weight * network + texture
 
 
-def _objects(mask: np.ndarray) -> np.ndarray:
+def _objects(mask: np.ndarray, outline: LearntOutline) -> np.ndarray:
     """Number what is left of `mask` once small holes are filled and debris is gone."""
     _, gaps, stats, _ = cv2.connectedComponentsWithStats((~mask).astype(np.uint8), connectivity=4)
     left, top, width, height, area = stats.T
     enclosed = (left > 0) & (top > 0) & (left + width < mask.shape[1]) & (top + height < mask.shape[0])
-    mask = mask | (enclosed & (area < HOLE_SHARE * mask.size)).take(gaps)
+    mask = mask | (enclosed & (area < outline.hole_share * mask.size)).take(gaps)
 
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (OPENING_PX, OPENING_PX))
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (outline.opening_px,) * 2)
     opened = cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, disc)
     count, numbers, stats, _ = cv2.connectedComponentsWithStats(opened)
     area = stats[:, cv2.CC_STAT_AREA]
     largest_first = 1 + np.argsort(-area[1:], kind="stable")
-    kept = largest_first[area[largest_first] >= min(SMALLEST_AREA_PX, 0.01 * mask.size)]
+    smallest = min(outline.smallest_area_px, outline.smallest_share * mask.size)
+    kept = largest_first[area[largest_first] >= smallest]
     renumbered = np.zeros(count, np.int32)
     renumbered[kept] = 1 + np.arange(len(kept))
     return renumbered.take(np.asarray(numbers, np.int32))

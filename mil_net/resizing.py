@@ -7,22 +7,41 @@ import cv2
 import numpy as np
 
 from cellcore.errors import InputError
-from cellcore.images import Image
+from cellcore.images import Image, fit_channels
+from cellcore.scale_bar import without_scale_bar
 from cellcore.tiling import tiles
+from mil_net.architecture import Framing
 
-WORKING_PX = 640  # the longer side at which outlines are drawn
 SMALLEST_PX = 32
 _BLOCK_PX = 2048
 
 
-def working_copy(image: Image) -> np.ndarray:
-    """Finite float32 (y, x, channel), at most WORKING_PX a side. A large image is read block by block."""
+def working_copy(image: Image, channels: int, side_px: int) -> tuple[Image, str]:
+    """The image as training and grading take it in, and a note on its channels or ""."""
+    image, note = fit_channels(without_scale_bar(image), channels, channels == 3, 2)
     if min(image.shape) < SMALLEST_PX:
         raise InputError(
             f"the image is {image.shape[1]}×{image.shape[0]} pixels, and grading needs {SMALLEST_PX} a side. "
             "Give it the whole field."
         )
-    factor = max(1, max(image.shape) // WORKING_PX)
+    pixels = shrink(image, side_px)
+    spacing = image.spacing_um and tuple(np.multiply(image.spacing_um, image.shape) / pixels.shape[:2])
+    return Image(pixels, spacing, colour=channels == 3), note
+
+
+def framed(pixels: np.ndarray, framing: Framing) -> np.ndarray:
+    """A working copy (y, x, channel) at the size of the encoder's input."""
+    return resize(pixels, framing.size(pixels.shape))
+
+
+def field_um(image: Image) -> float | None:
+    """The side of a square as large as the field of view, if the image knows its pixel size."""
+    return math.sqrt(math.prod([*image.spacing_um, *image.shape])) if image.spacing_um else None
+
+
+def shrink(image: Image, side_px: int) -> np.ndarray:
+    """Finite float32 (y, x, channel), at most `side_px` a side. A large image is read block by block."""
+    factor = max(1, max(image.shape) // side_px)
     binned = np.empty((*(math.ceil(side / factor) for side in image.shape), image.channels), np.float32)
     for tile in tiles(binned.shape[:2], [max(1, _BLOCK_PX // factor)] * 2):
         window = tuple(slice(part.start * factor, part.stop * factor) for part in tile.core)
@@ -32,7 +51,7 @@ def working_copy(image: Image) -> np.ndarray:
         if block.shape[:2] != (rows * factor, columns * factor):
             block = np.pad(block, [(0, -side % factor) for side in block.shape[:2]] + [(0, 0)], "edge")
         binned[tile.core] = resize(block, (rows, columns))
-    scale = min(1, WORKING_PX / max(image.shape))
+    scale = min(1, side_px / max(image.shape))
     return resize(binned, [max(1, round(side * scale)) for side in image.shape])
 
 

@@ -14,12 +14,13 @@ from cellcore.images import fit_channels
 from cellcore.model_folder import pack_weights
 from cellcore.novelty import Familiar
 from mil_net.card import Card, Record
-from mil_net.checks import check_masks, checked_folds, known_groups, without_duplicates
+from mil_net.checks import check_masks, checked_folds, known_groups
+from mil_net.duplicates import with_shared_fields, without_duplicates
 from mil_net.evaluation import Evaluation
 from mil_net.examples import Example
 from mil_net.grader import Grader
-from mil_net.recipes import Recipe, Scratch, as_recipe
-from mil_net.resizing import resize
+from mil_net.recipes import Recipe, Scratch
+from mil_net.resizing import field_um, resize
 from mil_net.result import NO_COLONY
 from mil_net.scores import fit_sharpness
 
@@ -28,21 +29,23 @@ if TYPE_CHECKING:
     from mil_net.nn.pretrained import FrozenEncoder
 
 FAMILIAR_MARGIN = 1.25
+FIELD_MARGIN = 1.25  # objectives differ by more
 LOGGED_PICTURES = 6
 
 
 def train_examples(
     examples: Sequence[Example],
     *,
-    seed: int = 0,
-    recipe: Recipe | str = "tuned",
-    encoder: "Path | FrozenEncoder | None" = None,
-    log_dir: Path | None = None,
+    seed: int,
+    recipe: Recipe,
+    encoder: "Path | FrozenEncoder | None",
+    log_dir: Path | None,
 ) -> tuple[Grader, Evaluation]:
     """A grader trained on all the examples, and the grades that each got while it was held out."""
-    recipe = as_recipe(recipe)
     examples = _in_common_channels(without_duplicates(examples), recipe)
-    groups, folds = known_groups(examples), checked_folds(examples, seed)
+    if not (groups := known_groups(examples)):
+        examples = with_shared_fields(examples)
+    folds = checked_folds(examples, seed)
     check_masks(examples)
     masks = sum(example.mask is not None for example in examples)
     if isinstance(recipe.encoder, Scratch) and (masks or encoder):
@@ -70,12 +73,15 @@ def train_examples(
     held_out = Evaluation(
         examples, classes, labels, probabilities, [NO_COLONY * empty for empty in network.empty]
     )
+    fields = [size for example in examples if (size := field_um(example.image))]
     card = Card(
         classes=classes,
         channels=3 if examples[0].image.colour else 1,
         framing=recipe.framing,
         encoder=network.shape,
         outline=network.outline,
+        clear_lead=recipe.clear_lead,
+        field_um=(min(fields) / FIELD_MARGIN, max(fields) * FIELD_MARGIN) if fields else None,
         record=Record(
             recipe=asdict(recipe),
             seed=seed,
@@ -88,6 +94,7 @@ def train_examples(
         trained_on=tuple(sorted(example.digest for example in examples)),
     )
     head = network.head._replace(kernel=network.head.kernel * sharpness, bias=network.head.bias * sharpness)
+    say("Putting the model together.")
     graph, weights = assemble(network.encoder, network.encoder_graph, head, network.cells, network.colony)
     grader = Grader(card, graph, pack_weights(weights))
     if log_dir:

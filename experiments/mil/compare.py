@@ -14,8 +14,8 @@ from experiments.mil.data import Dataset
 from experiments.mil.methods import PICTURED, Budget, Trial
 from experiments.mil.tables import HOLD_OUT, TITLES
 from experiments.mil.trials import run_trials, splits
-from mil_net.card import ActivationOutline
 from mil_net.outlines import weak_mask
+from mil_net.recipes import PAPER_ENCODER
 from mil_net.resizing import resize
 
 Trials = Mapping[str, Mapping[str, Trial]]  # by method, then split
@@ -83,7 +83,7 @@ def _mask_figure(data: Dataset, test: np.ndarray, trials: Trials) -> Figure:
     rows = {"true mask": [data.masks[index] for index in test[:PICTURED]]} if data.masks else {}
     for method, own in trials.items():
         if (maps := own[HOLD_OUT].maps) is not None:
-            opening_px = ActivationOutline().opening_px
+            opening_px = PAPER_ENCODER.outline.opening_px
             rows[TITLES[method]] = [
                 part if method == "tuned" else weak_mask(part, opening_px) for part in maps
             ]

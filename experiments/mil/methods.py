@@ -11,7 +11,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from cellcore.images import fit_channels
 from cellcore.nn.training import seed_everything
 from experiments.mil import networks
 from experiments.mil.data import Dataset
@@ -20,7 +19,7 @@ from experiments.mil.features import describe
 from mil_net.architecture import Unet
 from mil_net.nn.scratch import Trainer, build_mil_net, count_steps
 from mil_net.recipes import PAPER, PAPER_ENCODER, Scratch
-from mil_net.resizing import resize, working_copy
+from mil_net.resizing import framed, resize, working_copy
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,8 @@ PICTURED = 4
 
 def grey_squares(data: Dataset, chosen: np.ndarray) -> np.ndarray:
     """(n, 256, 256, 1): what the paper recipe sees."""
-    images = [fit_channels(data.images[index], 1, False, 2)[0] for index in chosen]
-    return np.stack([resize(working_copy(image), PAPER.framing.size(image.shape)) for image in images])
+    copies = [working_copy(data.images[index], 1, PAPER.framing.working_px)[0] for index in chosen]
+    return np.stack([framed(np.asarray(copy.pixels), PAPER.framing) for copy in copies])
 
 
 class Network:

@@ -15,7 +15,7 @@ from experiments.mil.data import Dataset, simulated
 from experiments.mil.encoders import train_tuned
 from mil_net import Grader, Result
 from mil_net.grader import BORDERLINE, UNFAMILIAR
-from mil_net.resizing import resize, working_copy
+from mil_net.resizing import framed, working_copy
 from mil_net.simulate import simulate_field
 
 MASKS, MASK_DRAWS = 8, 5
@@ -84,8 +84,10 @@ def _export_gap(grader: Grader, images: Sequence[Image]) -> dict[str, float]:
     with TemporaryDirectory() as scratch:
         grader.export(Path(scratch, "model.keras"), "keras")
         model = keras.saving.load_model(Path(scratch, "model.keras"))
-    framed = [resize(working_copy(image), grader.card.framing.size(image.shape)) for image in images]
-    theirs = np.concatenate([model.predict_on_batch(pixels[None])["probabilities"] for pixels in framed])
+    card = grader.card
+    copies = [working_copy(image, card.channels, card.framing.working_px)[0] for image in images]
+    inputs = [framed(np.asarray(copy.pixels), card.framing)[None] for copy in copies]
+    theirs = np.concatenate([model.predict_on_batch(batch)["probabilities"] for batch in inputs])
     ours = np.array([list(grader.grade(image).probabilities.values()) for image in images])
     gaps = np.abs(ours - theirs).max(axis=1)
     changed = int((ours.argmax(axis=1) != theirs.argmax(axis=1)).sum())

@@ -20,7 +20,7 @@ from mil_net.nn.scratch import Trainer, build_mil_net, count_steps
 from mil_net.outline_fit import Bag, Linear, fit_maps
 from mil_net.outlines import find_colonies
 from mil_net.recipes import Pretrained, Scratch
-from mil_net.resizing import resize, turn
+from mil_net.resizing import framed, turn
 from mil_net.simulate import blank_fields
 
 OUTLINE_BAGS = 120  # the most images, or views of masked ones, that outlines are learnt from
@@ -74,11 +74,14 @@ class FrozenLearner:
                 masked_bags.append(self._bag(index, view))
                 advance()
         encoder, sample = self._encoder, np.random.default_rng(self._seed).permutation(len(self._bags))
-        cells, colony, outline = fit_maps(
+        say("Learning the outlines.")
+        cells, colony, blend = fit_maps(
             [self._bags[index] for index in sample[:OUTLINE_BAGS]],
             masked_bags,
             [encoder.features(blank) for blank in blanks],
+            self._settings.outline,
         )
+        outline = self._settings.outline.model_copy(update={"colony": blend})
         empty = [
             find_colonies(bag.pixels, cells(bag.features), colony(bag.features), outline).empty
             for bag in self._bags
@@ -89,7 +92,7 @@ class FrozenLearner:
     def _bag(self, index: int, view: int) -> Bag:
         example = self._examples[index]
         pixels = turn(np.asarray(example.image.pixels), view)
-        features = self._encoder.features(resize(pixels, self._framing.size(pixels.shape)))
+        features = self._encoder.features(framed(pixels, self._framing))
         return Bag(
             features, pixels, self._labels[index], None if example.mask is None else turn(example.mask, view)
         )
@@ -117,17 +120,14 @@ class ScratchLearner:
         log_dir: Path | None,
     ) -> None:
         self._settings, self._labels, self._seed, self._log_dir = settings, labels, seed, log_dir
-        images = [example.image for example in examples]
-        self._pixels = np.stack(
-            [resize(np.asarray(image.pixels), framing.size(image.shape)) for image in images]
-        )
+        self._pixels = np.stack([framed(np.asarray(example.image.pixels), framing) for example in examples])
         if device() == "CPU":
             say(
                 f"Training the U-Net {FOLDS + 1} times, for {settings.epochs} epochs each. On a CPU, "
                 "300 epochs of 100 images take many hours; the default recipe takes minutes."
             )
         seed_everything(seed)
-        self._trainer = Trainer(build_mil_net(settings, labels.max() + 1, images[0].channels), settings)
+        self._trainer = Trainer(build_mil_net(settings, labels.max() + 1, self._pixels.shape[-1]), settings)
 
     def held_out_logits(self, held_out: np.ndarray, name: str) -> np.ndarray:
         self._fit(~held_out, name)
@@ -139,8 +139,8 @@ class ScratchLearner:
         pooled = np.concatenate([np.mean(encoder(pixels[None]), axis=(1, 2)) for pixels in self._pixels])
         mean = Linear(np.full(pooled.shape[1], 1 / pooled.shape[1]), np.zeros(()))
         fitted, graph, empty = Linear(*head.get_weights()), to_onnx(encoder), [False] * len(pooled)
-        shape = self._settings.network
-        return Network(shape, encoder, graph, fitted, mean, mean, ActivationOutline(), pooled, empty)
+        shape, outline = self._settings.network, self._settings.outline
+        return Network(shape, encoder, graph, fitted, mean, mean, outline, pooled, empty)
 
     def _fit(self, chosen: np.ndarray, name: str) -> None:
         steps, logs = count_steps(self._settings, chosen.sum()), Logs(self._log_dir and self._log_dir / name)

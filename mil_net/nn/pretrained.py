@@ -37,8 +37,9 @@ def load_encoder(
     channels: int, folder: Path | None = None, source: Pretrained = DINOV2_SMALL
 ) -> FrozenEncoder:
     """From `folder`, or else from the Hugging Face Hub. One encoder can serve many trainings."""
-    vit, model = read_dinov2(folder or download(source), channels)
+    folder = folder or download(source)
     say("Preparing the encoder, which takes about half a minute.")
+    vit, model = read_dinov2(folder, channels)
     return FrozenEncoder(vit, model, Engine(quantise(to_onnx(model))))
 
 

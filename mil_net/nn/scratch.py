@@ -31,9 +31,8 @@ def augmented_batch(pixels: np.ndarray, labels: np.ndarray, size: int, seed: int
         for epoch, place in zip(epochs, places, strict=True)
     ]
     views = np.random.default_rng([seed, 1, step]).integers(8, size=size)
-    return np.stack([turn(pixels[index], view) for index, view in zip(chosen, views, strict=True)]), labels[
-        chosen
-    ]
+    turned = [turn(pixels[index], view) for index, view in zip(chosen, views, strict=True)]
+    return np.stack(turned), labels[chosen]
 
 
 class Trainer:

@@ -19,7 +19,7 @@ def build_unet(widths: Sequence[int], channels: int = 1) -> keras.Model:
     features, skips = Standardise(name="standardise")(images), []
     for level, width in enumerate(widths):
         features = layers.Conv2D(width, 4, 2, "same", name=f"down{level}")(features)
-        if level:  # the paper normalises "Conv1 to DeConv7", counted here from Conv0
+        if level:  # as in pix2pix, the first layer has no batch norm
             features = layers.BatchNormalization(momentum=0.9, name=f"down{level}_norm")(features)
         features = layers.LeakyReLU(0.2)(features)
         skips.append(features)

@@ -110,7 +110,7 @@ def test_the_saved_model_runs_in_plain_tensorflow_on_raw_images(run, training, g
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--recipe", "best"], "Choose tuned or paper"),
+        (["--recipe", "best"], "tuned, paper"),
         (["--epochs", "3"], "has no epochs"),
         (["--pattern", "(?P<well>A)"], "named group or label"),
         (["--pattern", "(?P<group>dish)"], "does not match"),

@@ -1,6 +1,4 @@
-import json
 import socket
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -8,11 +6,12 @@ import pytest
 
 import mil_net
 from cellcore.errors import InputError
-from mil_net.grader import BORDERLINE, UNFAMILIAR
+from cellcore.images import Image
+from mil_net.examples import as_examples
+from mil_net.grader import BORDERLINE, MAGNIFIED, UNFAMILIAR
 from mil_net.simulate import simulate_colonies, simulate_field
 
 FIELD = simulate_field("good", 11, colonies=3)
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def dice(ours, true):
@@ -69,6 +68,33 @@ def test_a_scene_grades_the_same_however_it_is_stored(grader, change):
     assert dice(changed.mask, plain.mask) > 0.98
 
 
+def test_a_scale_bar_is_no_colony_and_is_not_learnt_from(grader):
+    def with_bar(image):
+        image = image.copy()
+        image[-24:-12, -130:-20] = 255
+        return cv2.putText(image, "200 um", (397, 354), cv2.FONT_HERSHEY_SIMPLEX, 0.55, 255, 2, cv2.LINE_AA)
+
+    empty = with_bar(simulate_field("good", 1, colonies=0).image)
+    assert grader.grade(empty).note == "no colony"
+    assert as_examples([empty], ["good"])[0].image.pixels.max() < 255
+    plain, barred = grader.grade(FIELD.image), grader.grade(with_bar(FIELD.image))
+    assert barred.probabilities == pytest.approx(plain.probabilities, abs=0.02)
+    assert dice(barred.mask, plain.mask) > 0.98
+
+
+def test_another_magnification_asks_for_review_and_another_binning_does_not(encoder):
+    def seen(pixels, pixel_um):
+        return Image(pixels[..., None], (pixel_um, pixel_um))
+
+    fields = [simulate_field("good", seed, shape=(150, 200)).image for seed in range(10)]
+    grader = mil_net.train([seen(field, 2) for field in fields], list("ab" * 5), encoder=encoder)
+    finer = cv2.resize(fields[0], (800, 600))
+    images = [seen(fields[0], 1), seen(fields[0], 4), seen(finer, 0.5), fields[0]]
+    assert [MAGNIFIED in grader.grade(image).note for image in images] == [True, True, False, False]
+    notes = mil_net.evaluate(grader, images, list("abab")).notes
+    assert [MAGNIFIED in note for note in notes] == [True, True, False, False]
+
+
 def test_a_strange_image_asks_for_review(grader):
     stripes = np.tile(np.sin(np.arange(400) / 1.5), (300, 1))
     assert UNFAMILIAR in grader.grade(stripes).note
@@ -100,14 +126,6 @@ def test_a_stack_or_a_speck_is_refused_with_its_cause(grader):
         grader.grade(np.ones((8, 800)))
     with pytest.raises(InputError, match="--axes"):
         grader.grade(np.ones((5, 80, 80)))
-
-
-def test_a_model_of_format_1_gives_the_results_that_it_always_gave():
-    expected = json.loads((FIXTURES / "grading-v1" / "expected.json").read_text())
-    result = mil_net.load(FIXTURES / "grading-v1").grade(FIXTURES / "grading-v1" / "field.png")
-    assert result.grade == expected["grade"]
-    assert result.probabilities == pytest.approx(expected["probabilities"], abs=0.01)
-    assert [colony.area_px for colony in result.colonies] == pytest.approx(expected["areas_px"], rel=0.01)
 
 
 @pytest.mark.data

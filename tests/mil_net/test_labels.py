@@ -1,11 +1,14 @@
+import cv2
 import numpy as np
 import pytest
 import tifffile
 
 from cellcore.errors import InputError
 from cellcore.images import encode_png
-from mil_net.checks import checked_folds, known_groups, without_duplicates
+from mil_net.checks import checked_folds, known_groups
+from mil_net.duplicates import with_shared_fields, without_duplicates
 from mil_net.examples import as_examples, load_examples
+from mil_net.simulate import simulate_colonies
 
 
 def noise(seed, shape=(40, 40)):
@@ -34,6 +37,10 @@ def with_table(folder, text):
         ("bad/a.png", "good/a.png"),
         ("bad/dish1/a.png", "good/dish1/a.png"),
         ("day1/bad/a.png", "day2/good/a.png"),
+        ("day1/bad/dish1/a.png", "day1/good/dish2/a.png"),
+        ("day1/bad/a.png", "day1/good/a.png", "day1/overview.png"),
+        ("images/bad/a.png", "images/good/b.png", "masks/a.png"),
+        ("bad/a.png", "bad/a_mask.png", "good/a.png"),
         ("a_bad.png", "b_good.png"),
         ("plate1/a_bad.png", "plate2/a_good.png"),
         ("bad/a_left.png", "good/a_right.png"),
@@ -90,6 +97,8 @@ def test_images_without_a_label_are_left_out_and_counted(tmp_path, capsys):
         "image,label,group\nx/a.png,good,1\nb.png,bad,2\n",
         "\ufeffPlates of May\r\n\r\nGroup; Label ;IMAGE\r\n1;good ;a\r\n;;\r\n2;bad;B.PNG\r\n",
         "image\tlabel\tgroup\tnote\nC:\\lab\\x\\a.png\tgood\t1\t\n./b.png\tbad\t2\tsee, later\n",
+        'File name, Class, group\na.png, "good", 1.0\nb.png, "bad", 2.0\n',
+        '"","image","label","group"\n"1","a.png","good",1\n"2","b.png","bad",2\n"3","c.png",NA,NA\n',
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
@@ -103,6 +112,9 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
         ("image,label\nb.png,good\nc.png,bad\n", "'c.png' in line 3"),
         ("image,label\na.png,good\n", "could be x/a.png or y/a.png"),
         ("b.png,good\n", "no header line"),
+        ('image,label,note\nb.png,good,"two\nlines"\nc.png,bad,\n', "'c.png' in line 4"),
+        ("image,label,label\nb.png,good,bad\n", "two columns named label"),
+        ("image,label,time\nb.png,good,24h\n", "scene and time pick a part of a file"),
     ],
 )
 def test_a_wrong_table_names_its_line(tmp_path, text, message):
@@ -117,9 +129,28 @@ def test_time_points_take_their_own_labels_and_stay_in_one_fold(tmp_path):
     assert len({example.field for example in load_examples(tmp_path, tmp_path / "labels.csv")}) == 1
 
 
-def test_letter_case_does_not_make_a_class():
-    examples = as_examples([noise(0)] * 3, ["Good", "good", "good"])
-    assert {example.label for example in examples} == {"good"}
+def test_spelling_makes_neither_a_class_nor_a_group():
+    labels, groups = (
+        ["Réussi", "réussi", "réussi", "re\u0301ussi "],
+        ["dish 1", "dish 1", "Dish1", "dish\xa01"],
+    )
+    examples = as_examples([noise(0)] * 4, labels, groups)
+    assert {(example.label, example.group) for example in examples} == {("réussi", "dish 1")}
+
+
+def test_a_missing_value_is_neither_a_class_nor_a_group():
+    assert known_groups(as_examples([noise(0)] * 2, "ab", [None, np.nan])) is None
+    with pytest.raises(InputError, match="image 1 has no label"):
+        as_examples([noise(0)] * 2, ["good", np.nan])
+
+
+def test_labels_pair_with_images_in_order_whatever_their_index():
+    class Shuffled(list):  # as a column of a shuffled pandas table is
+        def __getitem__(self, index):
+            return super().__getitem__(-1 - index)
+
+    examples = as_examples([noise(0), noise(1)], Shuffled("ab"), Shuffled("12"))
+    assert [(example.label, example.group) for example in examples] == [("a", "1"), ("b", "2")]
 
 
 def test_masks_pair_by_name_and_a_stray_one_is_refused(tmp_path):
@@ -135,6 +166,19 @@ def test_a_duplicate_is_dropped_unless_its_label_differs(capsys):
     assert "image 2 repeats image 0" in capsys.readouterr().err
     with pytest.raises(InputError, match=r"conflicting labels: image 0 \(a\) and image 2 \(b\)"):
         without_duplicates(as_examples(images, "abb"))
+
+
+def test_copies_share_a_fold_and_fields_that_only_share_a_rim_do_not():
+    y, x = np.indices((384, 512))
+    fields = [field.image * (np.hypot(y - 192, x - 256) < 190) for field in simulate_colonies(4)]
+    jpeg = cv2.imdecode(cv2.imencode(".jpg", fields[0], [cv2.IMWRITE_JPEG_QUALITY, 70])[1], cv2.IMREAD_COLOR)
+    copies = [
+        jpeg,
+        np.rot90(fields[1]),
+        cv2.resize(fields[2], (256, 192), interpolation=cv2.INTER_AREA) / 255,
+    ]
+    examples = with_shared_fields(as_examples(fields + copies, "abababa"))
+    assert [example.field for example in examples] == [f"image {index}" for index in (0, 1, 2, 3, 0, 1, 2)]
 
 
 @pytest.mark.parametrize(

@@ -59,9 +59,11 @@ def test_the_paper_recipe_learns_and_its_model_saves_and_loads(tmp_path):
         grain = {"fine": 1, "coarse": 8}[label]
         return np.kron(rng.random((32 // grain,) * 2), np.ones((grain, grain)))
 
-    recipe = replace(PAPER, encoder=SMALL, framing=Framing(area_px=32 * 32, step_px=32, square=True))
+    recipe = replace(
+        PAPER, encoder=SMALL, framing=Framing(working_px=640, area_px=32 * 32, step_px=32, square=True)
+    )
     trained = mil_net.train(
-        [field(label) for label in labels], labels, recipe=recipe, log_dir=tmp_path / "logs"
+        [field(label) for label in labels], labels, groups=range(12), recipe=recipe, log_dir=tmp_path / "logs"
     )
     assert trained.card.record.scores["accuracy"].value > 0.9
     assert list((tmp_path / "logs" / "fold 5").glob("events*"))

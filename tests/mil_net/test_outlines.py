@@ -5,15 +5,16 @@ from sklearn.metrics import roc_auc_score
 
 from cellcore.images import as_image
 from mil_net.outline_fit import Bag, fit_maps
-from mil_net.outlines import CELLS, find_colonies, weak_mask
-from mil_net.resizing import turn, working_copy
+from mil_net.outlines import find_colonies, weak_mask
+from mil_net.recipes import OUTLINE, WORKING_PX
+from mil_net.resizing import shrink, turn
 from mil_net.simulate import simulate_colonies, simulate_field
 
 SEES_NOTHING = np.full((2, 2), -0.4, np.float32)
 
 
 def by_texture(image):
-    return find_colonies(working_copy(as_image(image)), SEES_NOTHING, SEES_NOTHING, CELLS)
+    return find_colonies(shrink(as_image(image), WORKING_PX), SEES_NOTHING, SEES_NOTHING, OUTLINE)
 
 
 def test_the_papers_mask_is_the_largest_object_that_survives_the_opening():
@@ -54,7 +55,7 @@ def test_without_a_dish_the_colony_is_the_part_that_carries_the_class(colony_sig
         features[..., 7] += 3
         bags.append(Bag(features.astype(np.float32), tissue, label))
     blank = rng.normal(0, 0.3, (10, 10, 12)).astype(np.float32)
-    _, colony, _ = fit_maps(bags, [], [blank])
+    _, colony, _ = fit_maps(bags, [], [blank], OUTLINE)
     assert np.mean((colony(bags[0].features) > 0) == (inside | classes_differ_all_over)) > 0.95
 
 
@@ -74,13 +75,13 @@ def test_the_smooth_part_is_the_dish_unless_it_is_an_island_that_carries_the_cla
         features[..., :6] += island[..., None]
         features[..., 6] += (2 * label - 1) * expected
         bags.append(Bag(features.astype(np.float32), pixels, label))
-    _, colony, _ = fit_maps(bags, [], [rng.normal(0, 0.3, (10, 10, 12)).astype(np.float32)])
+    _, colony, _ = fit_maps(bags, [], [rng.normal(0, 0.3, (10, 10, 12)).astype(np.float32)], OUTLINE)
     assert np.mean((colony(bags[0].features) > 0) == expected) > 0.95
 
 
 def test_a_large_image_shrinks_in_blocks_as_it_would_whole():
     image = cv2.resize(np.random.default_rng(0).random((9, 9), np.float32), (4201, 2503))
-    small = working_copy(as_image(image))[..., 0]
+    small = shrink(as_image(image), WORKING_PX)[..., 0]
     assert np.abs(small - cv2.resize(image, small.shape[::-1], interpolation=cv2.INTER_AREA)).max() < 0.03
 
 

@@ -1,0 +1,64 @@
+"""A released model opens whole in every later release. Never regenerate these fixtures: add a migration."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mil_net
+from cellcore.images import as_image
+from mil_net.resizing import framed
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "grading-v1"
+RECIPES = ("tuned", "paper")
+
+
+def images():
+    """One for each way through the outlines."""
+    field = as_image(FIXTURE / "field.png").pixels[..., 0]
+    barred = field.copy()
+    barred[350:362, 30:140] = 255
+    return {
+        "plain": field,
+        "large": field.repeat(3, axis=0).repeat(3, axis=1),
+        "black border": np.pad(field, 60),
+        "full of cells": field[275:380, 335:460],
+        "bare dish": field[:190, 270:],
+        "scale bar": barred,
+    }
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_model_of_format_1_gives_the_results_that_it_always_gave(recipe):
+    grader, results = mil_net.load(FIXTURE / recipe), json.loads((FIXTURE / "expected.json").read_bytes())
+    for name, image in images().items():
+        result, expected = grader.grade(image), results[recipe][name]
+        assert (result.grade, result.needs_review) == (expected["grade"], expected["needs_review"]), name
+        # 8-bit arithmetic rounds differently from one processor to another.
+        assert result.probabilities == pytest.approx(expected["probabilities"], abs=0.01), name
+        assert [c.area_px for c in result.colonies] == pytest.approx(expected["areas_px"], rel=0.01), name
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_the_weights_of_format_1_still_fit_the_network(recipe, tmp_path):
+    import keras
+
+    grader, field = mil_net.load(FIXTURE / recipe), images()["plain"]
+    grader.export(tmp_path / "model.keras", "keras")
+    outputs = keras.saving.load_model(tmp_path / "model.keras")(
+        framed(field[..., None], grader.card.framing)[None]
+    )
+    expected = list(grader.grade(field).probabilities.values())
+    np.testing.assert_allclose(outputs["probabilities"][0], expected, atol=0.02)
+
+
+def test_the_thresholds_are_the_models_own(tmp_path):
+    path = shutil.copytree(FIXTURE / "tuned", tmp_path / "model") / "model.json"
+    card = json.loads(path.read_bytes())
+    card["outline"] |= {"smallest_area_px": 25_000, "smallest_share": 1}
+    path.write_text(json.dumps(card | {"clear_lead": 1}))
+    result = mil_net.load(path.parent).grade(images()["plain"])
+    assert len(result.colonies) == 1
+    assert "borderline" in result.note
