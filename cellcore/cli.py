@@ -3,6 +3,8 @@
 import os
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -36,6 +38,21 @@ Cluster = Annotated[
 Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="The same seed gives the same model.")]
 
 
+@contextmanager
+def expected_failures() -> Iterator[None]:
+    """Turn an expected failure into one message and an exit status."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(2)
+    except KeyboardInterrupt:
+        say("Stopped.")
+        if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+            os._exit(130)  # Python would wait for a thread that may be minutes into a slide
+        sys.exit(130)
+
+
 class _Commands(typer.core.TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         command: Any = super().get_command(ctx, cmd_name)
@@ -46,17 +63,8 @@ class _Commands(typer.core.TyperGroup):
         return command
 
     def invoke(self, ctx: Any) -> Any:
-        """Turn an expected failure into one message and an exit status."""
-        try:
+        with expected_failures():
             return super().invoke(ctx)
-        except (InputError, OSError) as error:
-            say(f"Error: {error}")
-            sys.exit(2)
-        except KeyboardInterrupt:
-            say("Stopped.")
-            if sum(not thread.daemon for thread in threading.enumerate()) > 1:
-                os._exit(130)  # Python would wait for a thread that may be minutes into a slide
-            sys.exit(130)
 
 
 def new_app(help: str) -> typer.Typer:

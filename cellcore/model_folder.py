@@ -49,6 +49,10 @@ def check_destination(folder: Path, *, overwrite: bool) -> None:
         if not parent.is_dir():
             raise InputError(f"{folder}: cannot be made, because {parent} is a file. Choose another name.")
         return
+    if Path.cwd().is_relative_to(folder.resolve()):  # saving swaps the folder for a new one
+        raise InputError(
+            f"{folder} is or holds the working directory. Name a folder for the model inside it."
+        )
     if folder.is_dir() and not any(folder.iterdir()):
         return
     if not _is_model(folder):

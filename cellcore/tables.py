@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 Row = Mapping[str, str | int | None]
+Line = tuple[int, list[str]]  # its number in the file, and its cells
 
 # A spreadsheet runs what starts like this as a formula. A signed number is harmless.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
@@ -25,6 +26,20 @@ def encode_table(columns: Sequence[str], rows: Iterable[Row]) -> bytes:
 
 def _as_text(value: str | int | None) -> str | int | None:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def unescaped(cell: str) -> str:
+    """A cell's text without the apostrophe that `encode_table` puts before a formula."""
+    return re.sub(r"^'(?=[=+\-@])", "", cell)
+
+
+def table_lines(text: str, separator: str) -> Iterator[Line]:
+    """The rows that are not blank."""
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        cells = [cell.strip() for cell in row]
+        if any(cells):
+            yield reader.line_num, cells
 
 
 def natural_order(text: str) -> list[str | int]:

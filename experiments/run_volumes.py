@@ -2,7 +2,7 @@
 
     python experiments/run_volumes.py --data_dir DATA
 
-DATA holds embryo3d/images and embryo3d/masks. Without it, only the simulated volumes are run.
+DATA holds embryo3d/images and embryo3d/masks.
 """
 
 import sys
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from absl import flags
 
-DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder that holds embryo3d.")
+DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder that holds embryo3d.", required=True)
 
 
 def main() -> None:
@@ -29,18 +29,15 @@ def main() -> None:
     figures: dict = {
         "simulated": {"mean_error": errors.mean(), "worst_error": errors.max(), "point_f1": scores.point_f1}
     }
-    if DATA_DIR.value:
-        folder = Path(DATA_DIR.value, "embryo3d")
-        training, test = load_annotated(
-            folder / "images", folder / "masks", ReadOptions("ZYX"), are_masks=True
-        )
-        scores = sau_net.evaluate_annotated(sau_net.train_annotated([training]), [test])
-        figures["embryo"] = {
-            "trained_on": len(training.dots.points),
-            "true": int(scores.true[0]),
-            "counted": scores.predicted[0],
-            "point_f1": scores.point_f1,
-        }
+    folder = Path(DATA_DIR.value, "embryo3d")
+    training, test = load_annotated(folder / "images", folder / "masks", ReadOptions("ZYX"), are_masks=True)
+    scores = sau_net.evaluate_annotated(sau_net.train_annotated([training]), [test])
+    figures["embryo"] = {
+        "trained_on": len(training.dots.points),
+        "true": int(scores.true[0]),
+        "counted": scores.predicted[0],
+        "point_f1": scores.point_f1,
+    }
     record("volumes", figures)
 
 

@@ -47,7 +47,9 @@ def train(
         Path | None, typer.Option(metavar="DIR", help="Masks of a few of the images, to sharpen outlines.")
     ] = None,
     recipe: Annotated[str, typer.Option(metavar="|".join(RECIPES), help="How to train.")] = "tuned",
-    epochs: Annotated[int | None, typer.Option(min=1, help="In place of the paper recipe's 300.")] = None,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="In place of the paper recipe's 300.")
+    ] = None,
     encoder: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="A local copy of the encoder, in place of the download."),

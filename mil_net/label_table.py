@@ -1,7 +1,6 @@
 """The table of `--labels`: `image` and `label`, and optionally `group`, `scene` and `time`."""
 
 import csv
-import io
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -11,6 +10,7 @@ from typing import NamedTuple
 from cellcore.errors import InputError
 from cellcore.images import Image, Source, item_name
 from cellcore.images.finding import item_suffix
+from cellcore.tables import Line, table_lines, unescaped
 from mil_net.spelling import as_text, plain, word_key
 
 COLUMNS = {  # each with its names, the best first. A corrected grades.csv serves as labels too.
@@ -21,8 +21,6 @@ COLUMNS = {  # each with its names, the best first. A corrected grades.csv serve
     "time": ("time",),
 }
 HEADER_WITHIN = 50  # lines
-
-Line = tuple[int, list[str]]  # its number in the file, and its cells
 
 
 class Entry(NamedTuple):
@@ -109,7 +107,7 @@ def _parts(name: str) -> list[str]:
 def _read(path: Path) -> list[Entry]:
     try:
         text = path.read_text(encoding="utf-8-sig")
-        tables = [_lines(text, separator) for separator in ",;\t|"]
+        tables = [list(table_lines(text, separator)) for separator in ",;\t|"]
     except (UnicodeError, csv.Error) as error:
         raise InputError(f"{path} is not a table in UTF-8 text. Save it as CSV (UTF-8).") from error
     for lines in tables:
@@ -125,17 +123,11 @@ def _read(path: Path) -> list[Entry]:
     raise InputError(f"{path}: no header line names the columns image and label. Add one: image,label,group")
 
 
-def _lines(text: str, separator: str) -> list[Line]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    return [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-
-
 def _entries(lines: list[Line], header: list[str], columns: Collection[str | None]) -> list[Entry]:
     entries = []
     for number, cells in lines:
         if [cell.casefold() for cell in cells] != header:  # joined tables repeat it
             row: dict[str | None, str] = dict(zip(header, cells, strict=False))
-            # The apostrophe is what keeps such a value from being a formula in our own tables.
-            values = [re.sub(r"^'(?=[=+\-@])", "", as_text(row.get(column))) for column in columns]
+            values = [unescaped(as_text(row.get(column))) for column in columns]
             entries.append(Entry(number, *values))
     return [entry for entry in entries if entry.label]

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from cellcore.artefacts import without_artefacts
 from cellcore.errors import InputError
 from cellcore.images import Image, fit_channels
-from cellcore.scale_bar import without_scale_bar
 from cellcore.tiling import tiles
 from mil_net.architecture import Framing
 
@@ -18,7 +18,7 @@ _BLOCK_PX = 2048
 
 def working_copy(image: Image, channels: int, side_px: int) -> tuple[Image, str]:
     """The image as training and grading take it in, and a note on its channels or ""."""
-    image, note = fit_channels(without_scale_bar(image), channels, channels == 3, 2)
+    image, note = fit_channels(without_artefacts(image), channels, channels == 3, 2)
     if min(image.shape) < SMALLEST_PX:
         raise InputError(
             f"the image is {image.shape[1]}×{image.shape[0]} pixels, and grading needs {SMALLEST_PX} a side. "

@@ -15,6 +15,7 @@ from sau_net.scaling import ScaledImage, without_padding
 
 KIND = "counting"
 ZOOM_RANGE = (1 / 64, 8)
+JPEG_CONTRAST = 8  # the least, in grey levels: JPEG hides the grain from which the noise floor is measured
 
 
 class Scale(BaseModel, frozen=True):
@@ -46,6 +47,7 @@ class Card(BaseModel, frozen=True):
     architecture: Architecture
     channels: int
     colour: bool
+    channel_names: tuple[str, ...] = ()  # if the training images had any
     classes: tuple[str, ...]  # empty if the dots had none
     scale: Scale
     sigma_px: float
@@ -73,4 +75,7 @@ class Card(BaseModel, frozen=True):
         """(2, channel): what the image is normalised by."""
         if self.levels:
             return np.array(self.levels, np.float32)
-        return measure_levels(without_padding(scaled.sample())[None], light=self.light_ground)[0]
+        levels = measure_levels(without_padding(scaled.sample())[None], light=self.light_ground)[0]
+        if scaled.image.lossy:
+            levels[1] = np.maximum(levels[1], JPEG_CONTRAST)
+        return levels

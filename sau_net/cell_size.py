@@ -1,13 +1,54 @@
-"""The size of the cells, read from the image around their dots."""
+"""The size of the cells, read from the image around their dots, and the scale that follows from it."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from cellcore.annotations import Annotated
+from cellcore.console import say
 from cellcore.images import Image
+from sau_net.card import Scale
 
 RADII = np.concatenate([[0], np.geomspace(1, 128, 43)])
 DOTS_USED = 300
+SMALLEST = 0.6  # share of the wanted diameter, below which a dot's Gaussian outgrows its cell
+
+
+def training_scale(annotated: Sequence[Annotated], wanted_px: float | None) -> Scale:
+    """The scale that shrinks large cells to `wanted_px`. With None, images stay as they are."""
+    images, dots = [entry.image for entry in annotated], [entry.dots.points for entry in annotated]
+    to_common, spacing = np.ones((len(images), len(images[0].shape))), None
+    if wanted_px is None:
+        return Scale(
+            zoom=to_common[0].tolist(),
+            spacing_um=None,
+            diameter_px=cell_diameter(images, dots, to_common)[-1],
+        )
+
+    # Images that know their pixel size are measured at one magnification.
+    measured = [k for k, points in enumerate(dots) if len(points) >= 5][:32]
+    sizes = np.array([cell_diameter([images[k]], [dots[k]], to_common[:1])[-1] for k in measured])
+    if known := [image.spacing_um for image in images if image.spacing_um]:
+        median = np.median(known, axis=0)
+        factors = np.array([image.spacing_um or median for image in images]) / median
+        if measured and np.ptp(np.log(sizes * factors[measured, -1])) > np.ptp(np.log(sizes)) + 1:
+            say("The files' pixel sizes disagree with the size of their cells, so they are not used.")
+        else:
+            to_common, spacing, sizes = factors, median, sizes * factors[measured, -1]
+
+    diameter = cell_diameter(images, dots, to_common)
+    if measured:  # in a mix of magnifications, the small cells must stay large enough
+        small = np.quantile(sizes, 0.2, method="lower")
+        wanted_px = max(wanted_px, SMALLEST * wanted_px * diameter[-1] / small)
+    # Enlarging adds nothing, except between planes that are far apart.
+    target = np.minimum(diameter, wanted_px)
+    zoom = np.maximum(target, SMALLEST * target[-1]) / diameter
+    zoom[np.abs(zoom - 1) < 0.15] = 1
+    return Scale(
+        zoom=zoom.tolist(),
+        spacing_um=None if spacing is None else (spacing / zoom).tolist(),
+        diameter_px=diameter[-1] * zoom[-1],
+    )
 
 
 def cell_diameter(images: Sequence[Image], dots: Sequence[np.ndarray], zooms: np.ndarray) -> np.ndarray:

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from cellcore.artefacts import without_artefacts
 from cellcore.console import progress
 from cellcore.engine import Engine, cores
 from cellcore.errors import InputError
-from cellcore.images import Image, ReadOptions, as_image, fit_channels
+from cellcore.images import Image, ReadOptions, as_image, fit_channels, in_channel_order
 from cellcore.model_folder import load_model, save_model
 from cellcore.novelty import unfamiliar_note
-from cellcore.scale_bar import without_scale_bar
 from cellcore.tiling import Tile, Window, tiles
 from sau_net.card import KIND, Card
 from sau_net.examples import PLAIN_PIXELS
@@ -33,6 +33,7 @@ STARTER = "nuclei"
 FEW_CELLS = 3  # too few to judge their sharpness
 GRID_IN_MEMORY = 2**25  # values; a bigger density map goes to a temporary folder
 UNFAMILIAR = unfamiliar_note("give --diameter if cell or pixel size is off, or train on a few such images")
+SHRUNK = "almost no cells at the scale that the file's pixel size gives: if that is wrong, give --diameter"
 
 
 class Counter:
@@ -60,11 +61,13 @@ class Counter:
         count = float(counts.sum())
         sharpness = squares / count if count else 0
         is_sharp = count < FEW_CELLS or sharpness >= card.least_sharpness
-        familiar = is_sharp and (card.familiar is None or card.familiar.includes(features))
+        doubt = "" if is_sharp and (card.familiar is None or card.familiar.includes(features)) else UNFAMILIAR
+        if diameter is None and count < FEW_CELLS and scaled.zoom[-1] < card.scale.zoom[-1] / 4:
+            doubt = SHRUNK
         return Result(
             count=count,
-            interval=card.calibration.interval(count) if card.calibration and familiar else None,
-            note="; ".join(note for note in (channel_note, "" if familiar else UNFAMILIAR) if note),
+            interval=card.calibration.interval(count) if card.calibration and not doubt else None,
+            note="; ".join(filter(None, (channel_note, doubt))),
             class_counts=dict(zip(card.classes, counts.tolist(), strict=False)),
             sharpness=sharpness,
             grid=DensityGrid(
@@ -79,7 +82,8 @@ class Counter:
         """The image with the channels that this model takes, and a note if that lost something."""
         card = self.card
         image = as_counted(image, card.axes, as_channels=card.channels > 1 and not card.colour)
-        return fit_channels(without_scale_bar(image), card.channels, card.colour, card.axes)
+        image = in_channel_order(without_artefacts(image), card.channel_names)
+        return fit_channels(image, card.channels, card.colour, card.axes)
 
     def diameter_px(self, image: Image, diameter: float | None = None) -> np.ndarray:
         """A typical cell's diameter in the pixels of `image`, along each axis."""
@@ -147,7 +151,7 @@ class Counter:
 
     def _each(self, work: Callable[[Tile], Any], parts: list[Tile]) -> list:
         """Tiles go through several threads, so that reading one overlaps with computing another."""
-        if len(parts) == 1 or self._threads == 1:
+        if len(parts) == 1 or self._threads == 1:  # one thread each: the caller counts many files at once
             return list(map(work, parts))
         results = []
         with (

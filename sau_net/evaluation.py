@@ -11,7 +11,7 @@ from cellcore.digest import digest
 from cellcore.errors import InputError
 from cellcore.tiling import tiles
 from sau_net.counter import Counter
-from sau_net.examples import covered
+from sau_net.examples import covered, in_regions
 from sau_net.result import Result
 
 
@@ -61,9 +61,9 @@ def evaluate_annotated(
                 result = counter.count(entry.image, diameter)
             except InputError as error:
                 raise InputError(f"{entry.name}: {error}") from error
-            scored = _within(entry.dots.points, entry.regions)
+            scored = in_regions(entry.dots.points, entry.regions)
             radii = radius_px or 0.6 * counter.diameter_px(entry.image, diameter)
-            dots, points = entry.dots.points[scored], result.points[_within(result.points, entry.regions)]
+            dots, points = entry.dots.points[scored], result.points[in_regions(result.points, entry.regions)]
             matches = (matched_pairs(points / radii, dots / radii), len(points), len(dots))
             counts, labels = _counts(result, entry.regions), np.array(entry.dots.classes or (), str)
             class_errors = [counts[k] - np.sum(labels[scored] == name) for k, name in enumerate(classes)]
@@ -85,13 +85,6 @@ def matched_pairs(points: np.ndarray, dots: np.ndarray) -> int:
     edges = (near["i"].astype(np.int32), near["j"].astype(np.int32))
     graph = csr_array((np.ones(len(near)), edges), shape=(len(points), len(dots)))
     return int((maximum_bipartite_matching(graph) >= 0).sum())
-
-
-def _within(points: np.ndarray, regions: Regions | None) -> np.ndarray:
-    pixels = np.maximum(np.rint(points), 0).astype(int)
-    return np.array(
-        [not regions or covered(regions, tuple(map(slice, at, at + 1))).any() for at in pixels], bool
-    )
 
 
 def _counts(result: Result, regions: Regions | None) -> np.ndarray:

@@ -69,6 +69,14 @@ def covered(regions: Regions, window: Window) -> np.ndarray:
     return mask
 
 
+def in_regions(points: np.ndarray, regions: Regions | None) -> np.ndarray:
+    """Which points lie in any region; all of them if there are no regions."""
+    pixels = np.maximum(np.rint(points), 0).astype(int)
+    return np.array(
+        [not regions or covered(regions, tuple(map(slice, at, at + 1))).any() for at in pixels], bool
+    )
+
+
 def plain_tiles(
     examples: Sequence[Example], tile: int, multiple: int
 ) -> list[tuple[Example, ScaledImage, Window]]:

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from cellcore.annotations import Annotated
+from cellcore.artefacts import without_artefacts
 from cellcore.console import say
 from cellcore.digest import digest
 from cellcore.errors import InputError
-from cellcore.images import Image, fit_channels
-from cellcore.scale_bar import without_scale_bar
+from cellcore.images import Image, fit_channels, in_channel_order
 from sau_net.card import Card, Scale
-from sau_net.cell_size import cell_diameter
+from sau_net.cell_size import training_scale
 from sau_net.density import peak_height
-from sau_net.examples import Example
+from sau_net.examples import Example, in_regions
 from sau_net.levels import has_light_ground
 from sau_net.recipes import Recipe
 from sau_net.scaling import ScaledImage
@@ -23,14 +23,17 @@ from sau_net.scaling import ScaledImage
 def plan(annotated: Sequence[Annotated], recipe: Recipe, seed: int) -> tuple[Card, list[Example]]:
     if not any(len(entry.dots.points) for entry in annotated):
         raise InputError("There are no dots to learn from: every image's dots are empty.")
+    if not any(in_regions(entry.dots.points, entry.regions).any() for entry in annotated):
+        raise InputError("No dot lies inside the regions. See how both are read: sau-net check --draw.")
     annotated = _with_one_kind_of_image(annotated)
     images = [entry.image for entry in annotated]
-    classes, scale = _classes(annotated), _scale(annotated, recipe)
+    classes, scale = _classes(annotated), training_scale(annotated, recipe.diameter_px)
     peak = peak_height(recipe.sigma_px, len(scale.zoom), recipe.architecture.stride)
     card = Card(
         architecture=recipe.architecture,
         channels=images[0].channels,
         colour=images[0].colour,
+        channel_names=images[0].channel_names,
         classes=classes,
         scale=scale,
         sigma_px=recipe.sigma_px,
@@ -63,9 +66,8 @@ def _with_one_kind_of_image(annotated: Sequence[Annotated]) -> list[Annotated]:
     model, fitted, notes = plainest.image, [], set()
     for entry in annotated:
         try:
-            image, note = fit_channels(
-                without_scale_bar(entry.image), model.channels, model.colour, len(model.shape)
-            )
+            image = in_channel_order(without_artefacts(entry.image), model.channel_names)
+            image, note = fit_channels(image, model.channels, model.colour, len(model.shape))
         except InputError as error:
             raise InputError(f"{entry.name} is not like {plainest.name}: {error}") from error
         fitted.append(replace(entry, image=image))
@@ -83,32 +85,6 @@ def _classes(annotated: Sequence[Annotated]) -> tuple[str, ...]:
     """The class names, if the dots have more than one."""
     names = sorted({name for entry in annotated for name in entry.dots.classes or ()})
     return tuple(names) if len(names) > 1 else ()
-
-
-def _scale(annotated: Sequence[Annotated], recipe: Recipe) -> Scale:
-    images = [entry.image for entry in annotated]
-    axes = len(images[0].shape)
-    known = [image.spacing_um for image in images if image.spacing_um] if recipe.diameter_px else []
-    spacing = np.median(known, axis=0) if known else None
-    # Images that know their pixel size are measured at one magnification.
-    to_common = np.array(
-        [
-            np.divide(image.spacing_um, spacing) if spacing is not None and image.spacing_um else [1] * axes
-            for image in images
-        ]
-    )
-    diameter = cell_diameter(images, [entry.dots.points for entry in annotated], to_common)
-    zoom = np.ones(axes)
-    if recipe.diameter_px:
-        # Enlarging adds nothing, except between planes so far apart that a dot's Gaussian outgrows its cell.
-        target = np.minimum(diameter, recipe.diameter_px)
-        zoom = np.maximum(target, 0.6 * target[-1]) / diameter
-        zoom[np.abs(zoom - 1) < 0.15] = 1
-    return Scale(
-        zoom=tuple(zoom.tolist()),
-        spacing_um=None if spacing is None else (spacing / zoom).tolist(),
-        diameter_px=diameter[-1] * zoom[-1],
-    )
 
 
 def _mostly_light(images: Sequence[Image], scale: Scale) -> bool:

@@ -62,35 +62,42 @@ def train_annotated(
     log_dir: str | PathLike | None = None,
 ) -> Counter:
     """As `train`, for what `cellcore.annotations.load_annotated` returns, which may include regions."""
-    if calibrate and len(annotated) < MIN_IMAGES:
-        raise InputError(
-            f"Calibration needs {MIN_IMAGES} dotted images, and there are {len(annotated)}. "
-            f"Dot {MIN_IMAGES - len(annotated)} more, or train without --calibrate."
-        )
     axes = len(annotated[0].image.shape)
     recipe = pick(recipe, RECIPES).for_axes(axes)
     if start_from:
         recipe = _going_on_from(start_from, recipe, axes)
+    inherited = start_from.card.trained_on if start_from else ()
+    if calibrate:
+        _check_enough(sum(len(entry.dots.points) > 0 for entry in annotated), "images with cells")
     card, examples = plan(annotated, recipe, seed)
+    # An image that the starting model has seen would flatter the errors.
+    unseen = [k for k, digest in enumerate(card.trained_on) if digest not in inherited]
+    if calibrate:
+        _check_enough(
+            sum(len(examples[k].points) > 0 for k in unseen), "images that are new to the --from model"
+        )
 
     from sau_net.nn.fitting import fit_counter, for_this_device
 
     recipe, start = for_this_device(recipe, axes), start_from.weights if start_from else None
-    card, logs = card.model_copy(update={"recipe": asdict(recipe)}), Path(log_dir) if log_dir else None
+    record = {"recipe": asdict(recipe), "trained_on": tuple(dict.fromkeys(inherited + card.trained_on))}
+    card, logs = card.model_copy(update=record), Path(log_dir) if log_dir else None
 
     def fit(examples: Sequence[Example], logs: Path | None = None) -> Counter:
         return Counter(*fit_counter(card, examples, recipe, start, logs))
 
     if not calibrate:
         return fit(examples, logs)
-    true, predicted = np.zeros((2, len(annotated)))
-    folds = np.array_split(np.random.default_rng(seed).permutation(len(annotated)), FOLDS)
-    for number, fold in enumerate(folds, 1):
+    if card.classes:
+        say("With classes, the interval is for their total: Python's Result has it, and counts.csv does not.")
+    scores = []
+    for number, fold in enumerate(np.array_split(np.random.default_rng(seed).permutation(unseen), FOLDS), 1):
         say(f"Calibrating: fold {number} of {FOLDS}.")
         counter = fit([example for k, example in enumerate(examples) if k not in fold])
-        scores = evaluate_annotated(counter, [annotated[k] for k in fold])
-        true[fold], predicted[fold] = scores.true, scores.predicted
+        scores.append(evaluate_annotated(counter, [annotated[k] for k in fold]))
+    predicted, true = np.concatenate([(score.predicted, score.true) for score in scores], axis=1)
     error = {"cross_validated_mae": float(np.abs(predicted - true).mean())}
+    say("Training on all images.")
     return fit(examples, logs).changed(calibration=Calibration.fit(predicted, true), scores=error)
 
 
@@ -101,6 +108,14 @@ def evaluate(
     return evaluate_annotated(counter, as_annotated(images, dots), radius_px)
 
 
+def _check_enough(count: int, what: str) -> None:
+    if count < MIN_IMAGES:
+        raise InputError(
+            f"Calibration needs {MIN_IMAGES} dotted {what}, and there are {count}. "
+            f"Dot {MIN_IMAGES - count} more, or train without --calibrate."
+        )
+
+
 def _going_on_from(start: Counter, recipe: Recipe, axes: int) -> Recipe:
     """The recipe for fine-tuning: the model's own network and statistics, and gentler steps."""
     card = start.card
@@ -109,7 +124,8 @@ def _going_on_from(start: Counter, recipe: Recipe, axes: int) -> Recipe:
             f"The model to start from is {card.axes}D, and the images are {axes}D. Train without --from."
         )
     if (card.levels is None) != recipe.levels_per_image:
-        raise InputError(f"The model to start from needs its own recipe: --recipe {card.recipe['name']}.")
+        suited = "paper" if card.levels else "tuned"
+        raise InputError(f"The model to start from is normalised as in --recipe {suited}, so use that.")
     (crop,) = round_up([recipe.crop], card.architecture.multiple)
     return replace(
         recipe,

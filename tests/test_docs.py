@@ -1,4 +1,4 @@
-"""The walk-throughs run as written, and generated pages are current."""
+"""The README and the walk-throughs run as written, and generated pages are current."""
 
 import re
 import shlex
@@ -20,34 +20,65 @@ ROOT = Path(__file__).parents[1]
 COMMANDS = {"sau-net": counting, "mil-net": grading}
 
 
-def run_page(name, folder, monkeypatch):
-    shutil.copytree(ROOT / "examples", folder / "examples")
-    monkeypatch.chdir(folder)
-    for language, code in re.findall(
-        r"```(sh|python)\n(.*?)```", (ROOT / "docs" / name).read_text("utf-8"), re.S
-    ):
-        if language == "python":
-            exec(code, {})
-            continue
-        for program, *arguments in map(shlex.split, code.splitlines()):
-            if program == "python":
-                subprocess.run([sys.executable, *arguments], check=True)
-            else:
-                result = CliRunner().invoke(COMMANDS[program], arguments)
-                assert result.exit_code == 0, f"{program} {arguments}\n{result.output}"
-
-
-def test_the_counting_page_runs_as_written(tmp_path, monkeypatch):
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """A working directory with the examples, in which training takes a few steps."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
     brief = replace(sau_net.RECIPES["tuned"], steps=10, batch=2, crop=32, correct_bias=False)
     monkeypatch.setitem(sau_net.RECIPES, "tuned", brief)
-    run_page("counting.md", tmp_path, monkeypatch)
-    assert (tmp_path / "my_results/counts.csv").exists()
+    return tmp_path
+
+
+def run_command(line):
+    program, *arguments = shlex.split(line, comments=True)
+    if program == "python":
+        subprocess.run([sys.executable, *arguments], check=True)
+    else:
+        result = CliRunner().invoke(COMMANDS[program], arguments)
+        assert result.exit_code == 0, f"{line}\n{result.output}"
+
+
+def run_page(path):
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", (ROOT / path).read_text("utf-8"), re.S):
+        if language == "python":
+            exec(code, {})
+        else:
+            for line in code.splitlines():
+                run_command(line)
+
+
+def run_readme(program):
+    for line in re.findall(rf"^{program} .*", (ROOT / "README.md").read_text("utf-8"), re.M):
+        run_command(line)
+
+
+def test_the_readme_counts_as_written(clone):
+    shutil.copytree("examples/images", "my_images")
+    shutil.copytree("examples/dots", "my_dots")
+    run_readme("sau-net")
+    run_page("README.md")
+    assert {path.parent.name for path in clone.glob("*/counts.csv")} == {"demo", "results", "my_results"}
 
 
 @pytest.mark.download
-def test_the_grading_page_runs_as_written(tmp_path, monkeypatch):
-    run_page("grading.md", tmp_path, monkeypatch)
-    assert (tmp_path / "grades/grades.csv").exists()
+def test_the_readme_grades_as_written(clone):
+    run_command("python -m mil_net.simulate simulated --images 10")
+    shutil.copytree("simulated/images", "my_colonies")
+    shutil.copytree("simulated/images/good", "new_plate")
+    run_readme("mil-net")
+    assert (clone / "grades/grades.csv").exists()
+
+
+def test_the_counting_page_runs_as_written(clone):
+    run_page("docs/counting.md")
+    assert (clone / "my_results/counts.csv").exists()
+
+
+@pytest.mark.download
+def test_the_grading_page_runs_as_written(clone):
+    run_page("docs/grading.md")
+    assert (clone / "grades/grades.csv").exists()
 
 
 def test_result_pages_match_the_result_files():

@@ -1,6 +1,6 @@
 """Finding image files and reading them into arrays with known axes."""
 
-from cellcore.images.channels import fit_channels
+from cellcore.images.channels import fit_channels, in_channel_order
 from cellcore.images.display import encode_jpeg, encode_png, thumbnail
 from cellcore.images.finding import Source, find_images, item_name
 from cellcore.images.image import Image, ReadOptions
@@ -18,6 +18,7 @@ __all__ = [
     "encode_png",
     "find_images",
     "fit_channels",
+    "in_channel_order",
     "item_name",
     "open_images",
     "thumbnail",

@@ -73,7 +73,9 @@ class Item:
             pixels = np.ascontiguousarray(pixels)
         # In an XZ scan, Z runs down the picture.
         stored = sizes if "Y" in sizes else {axis.replace("Z", "Y"): size for axis, size in sizes.items()}
-        return Image(pixels, self._spacing(spatial), colour, names, self.scene, self.time, stored)
+        return Image(
+            pixels, self._spacing(spatial), colour, names, self.scene, self.time, stored, self.source.lossy
+        )
 
     def _view(self, spatial: list[str], channels: slice, samples: int) -> LazyArray:
         """(*spatial, channel), where each of the stored `channels` gives `samples` channels."""

@@ -10,6 +10,7 @@ from cellcore.images.lazy import map_pixels
 
 # Colours count as one tint while their spread off one line is under this share of the spread along it.
 _TINT_SPREAD = 0.1
+_LIGHT = 0.3  # share of the brightest value; in fluorescence, most pixels have a channel far below it
 
 
 def fit_channels(image: Image, channels: int, colour: bool, spatial_axes: int) -> tuple[Image, str]:
@@ -28,7 +29,7 @@ def fit_channels(image: Image, channels: int, colour: bool, spatial_axes: int) -
         unsure = colour and not image.colour
         return image, "three channels were taken as red, green and blue" if unsure else ""
     if channels == 1 and image.colour:
-        note = "" if _is_one_tint(image) else "colour was averaged to grey; use --channel to pick one colour"
+        note = "" if _suits_grey(image) else "colour was averaged to grey; use --channel to pick one colour"
         return replace(image, pixels=map_pixels(image.pixels, _grey), colour=False, channel_names=()), note
     if channels == 1:
         raise InputError(
@@ -42,19 +43,30 @@ def fit_channels(image: Image, channels: int, colour: bool, spatial_axes: int) -
     )
 
 
+def in_channel_order(image: Image, names: tuple[str, ...]) -> Image:
+    """Channels that have these names in another order are put in this one."""
+    own = image.channel_names
+    if own == names or sorted(own) != sorted(set(names)):
+        return image
+    order = [own.index(name) for name in names]
+    return replace(
+        image, pixels=map_pixels(image.pixels, lambda values: values[..., order]), channel_names=names
+    )
+
+
 def _grey(values: np.ndarray) -> np.ndarray:
     # Adding whole channels is several times quicker than mean(axis=-1).
     return (values[..., 0:1].astype(np.float32) + values[..., 1:2] + values[..., 2:3]) / np.float32(3)
 
 
-def _is_one_tint(image: Image) -> bool:
-    """Whether the image is one signal shown through a colour, so that its mean loses nothing."""
+def _suits_grey(image: Image) -> bool:
+    """Whether the image is a stain on a light ground, or one signal shown through a colour."""
     if not isinstance(image.pixels, np.ndarray):
         return False  # telling would take a pass over the whole file
     colours = image.pixels.reshape(-1, 3)
     sample = colours[:: len(colours) // 8192 | 1].astype(np.float64)
     sample = sample[np.isfinite(sample).all(axis=1)]
-    if len(sample) < 2:
+    if len(sample) < 2 or np.median(sample.min(axis=1)) > _LIGHT * sample.max():
         return True
     _, second, first = np.linalg.eigvalsh(np.cov(sample.T))
     return bool(second <= _TINT_SPREAD**2 * first)

@@ -37,6 +37,7 @@ class Image:
     time: int | None = None  # from 1; set only where the file has several
     # The scene's axes and their sizes as stored. Annotation tools number planes by these.
     stored: Mapping[str, int] = field(default_factory=dict)
+    lossy: bool = False  # stored as JPEG, which smooths the camera's noise into blotches
     # Reads any of the file's channels, also those that `pixels` leaves out.
     read_channel: Callable[[str], "Image"] | None = field(default=None, repr=False)
 

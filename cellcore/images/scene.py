@@ -35,6 +35,7 @@ class Scene:
     position_names: tuple[str, ...] = ()
     palette: np.ndarray | None = None  # (entries, 1 or 3): what each stored value stands for
     in_parts: bool = False  # a window can be read without reading the rest
+    lossy: bool = False  # stored as JPEG
 
 
 def micrometres(length: float | str | None, unit: str | None) -> float | None:

@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from cellcore.console import progress
+from cellcore.console import progress, say
 from cellcore.errors import InputError
 
 Batch = tuple[np.ndarray, ...]
@@ -28,19 +28,19 @@ def device() -> str:
     return "GPU" if keras.distribution.list_devices()[0].lower().startswith("gpu") else "CPU"
 
 
-def batches(batch_at: Callable[[int], Batch], steps: int, first: int = 0) -> Iterable[Batch]:
-    """The batches of steps `first` to `steps`, made ahead of the network by tf.data."""
+def batches(batch_at: Callable[[int], Batch], steps: int) -> Iterable[Batch]:
+    """The batches of `steps` steps, made ahead of the network by tf.data."""
     if backend() != "tensorflow":
-        return map(batch_at, range(first, steps))
+        return map(batch_at, range(steps))
     import tensorflow as tf
 
-    like = batch_at(first)
+    like = batch_at(0)
 
     def load(step: tf.Tensor) -> tuple[tf.Tensor, ...]:
         arrays = tf.numpy_function(lambda at: batch_at(int(at)), [step], [part.dtype for part in like])
         return tuple(tf.ensure_shape(array, part.shape) for array, part in zip(arrays, like, strict=True))
 
-    return tf.data.Dataset.range(first, steps).map(load).prefetch(2)
+    return tf.data.Dataset.range(steps).map(load).prefetch(2)
 
 
 class Logs:
@@ -52,7 +52,11 @@ class Logs:
             import tensorflow as tf
 
             folder.mkdir(parents=True, exist_ok=True)  # fails more clearly than TensorFlow would
-            self._summary, self._writer = tf.summary, tf.summary.create_file_writer(str(folder))
+            try:
+                self._summary, self._writer = tf.summary, tf.summary.create_file_writer(str(folder))
+            except tf.errors.OpError:  # reported on Windows for paths with accents
+                say(f"TensorFlow cannot write to {folder}, so there will be no TensorBoard logs.")
+                self.enabled = False
 
     def write(self, step: int, values: Mapping[str, Any]) -> None:
         """Each value is a number, or pictures as (n, y, x, channel) between 0 and 1."""

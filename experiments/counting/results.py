@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from experiments.counting import tables
 from experiments.counting.benchmarks import BENCHMARKS
 from experiments.markdown import mean_and_spread, table
@@ -25,7 +23,7 @@ def take_in(runs: Path) -> None:
         parts += [
             "grouped" * trial["grouped"],
             trial.get("start"),
-            f"steps{trial['steps']}",
+            *(f"{key}{trial[key]}" for key in ("batch", "crop", "steps")),
             f"seed{trial['seed']}",
         ]
         (TRIALS / f"{'-'.join(filter(None, parts))}.json").write_bytes(path.read_bytes())
@@ -96,27 +94,8 @@ def _by_training_images(trials: Trials) -> Iterator[str]:
 
 def _intervals(trials: Trials) -> Iterator[str]:
     yield "### Intervals\n"
-    if not trials:
-        yield "Not run (`--calibrate`).\n"
-        return
-    cases: dict[str, list[tuple[float, float, float]]] = {}
-    for trial in trials:
-        own = [
-            (true, *interval)
-            for true, interval in zip(trial["true"], trial["intervals"], strict=True)
-            if interval
-        ]
-        for name in (trial["data"].upper(), "Pooled"):
-            cases.setdefault(name, []).extend(own)
-    rows = []
-    for name in sorted(cases, key=lambda name: name == "Pooled"):
-        true, low, high = np.transpose(cases[name])
-        rows.append(
-            (name, len(true), f"{np.mean((low <= true) & (true <= high)):.0%}", f"{np.mean(high - low):.1f}")
-        )
-    steps = " or ".join(sorted({str(trial["steps"]) for trial in trials}))
-    yield f"The 90% intervals of `--calibrate` on test images: {len(trials)} trials, of {steps} steps.\n"
-    yield table(("Data", "Images with an interval", "True count inside", "Mean width, cells"), rows)
+    yield "The 90% intervals of `--recipe tuned --calibrate` on test images. A noted image has none.\n"
+    yield tables.interval_table(trials)
 
 
 def _shift(result: dict[str, Any]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from absl import flags
 
 import sau_net
 from cellcore.console import say
+from cellcore.errors import InputError
 from experiments.command import run_script
 from experiments.counting import data, tables
 from experiments.counting.benchmarks import VGG, Benchmark
@@ -45,6 +46,8 @@ def _run(benchmark: Benchmark, ablation: bool) -> None:
     from experiments.counting.ablation import run_ablation_trial
     from sau_net.nn.fitting import for_this_device
 
+    if RECIPE.value == "paper" and CALIBRATE.value:
+        raise InputError("The paper's pooling with test images voids a calibration. Add --recipe tuned.")
     annotated = data.load(benchmark, Path(DATA_DIR.value) if DATA_DIR.value else None)
     recipe = benchmark.paper if RECIPE.value == "paper" else sau_net.RECIPES[RECIPE.value]
     reduced: dict[str, Any] = {name: flag.value for name, flag in REDUCED.items() if flag.value}
@@ -69,6 +72,8 @@ def _run(benchmark: Benchmark, ablation: bool) -> None:
         finished.append(trial)
         say(f"Trial {len(finished)} of {len(seeds)} (seed {seed}): mean absolute error {trial['mae']:.2f}")
     table = tables.ablation_table(finished) if ablation else tables.error_table(benchmark, finished)
+    if CALIBRATE.value and not ablation:
+        table += "\n" + tables.interval_table(finished)
     text = f"{tables.data_table({benchmark.name: data.summary(annotated)}, [benchmark])}\n{table}"
     (folder / "table.md").write_text(text, encoding="utf-8")
     print(text)

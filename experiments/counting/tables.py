@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from experiments.counting.benchmarks import PUBLISHED_ABLATION, Benchmark
 from experiments.markdown import mean_and_spread, table
 from sau_net import RECIPES
@@ -48,6 +50,21 @@ def ablation_table(trials: Trials) -> str:
         f"trials: {len(trials)}; {_hardware(trials)}.\n"
     )
     return table(("VGG", "Paper", "This project", "Bias"), rows) + "\n" + method
+
+
+def interval_table(trials: Trials) -> str:
+    groups: dict[str, list[Mapping[str, Any]]] = {}
+    for trial in trials:
+        groups.setdefault(trial["data"].upper(), []).append(trial)
+    rows = []
+    for name, own in (groups | ({"Pooled": list(trials)} if len(groups) > 1 else {})).items():
+        cases = [case for trial in own for case in zip(trial["true"], trial["intervals"], strict=True)]
+        true, low, high = np.reshape([(true, *interval) for true, interval in cases if interval], (-1, 3)).T
+        figures = f"{np.mean((low <= true) & (true <= high)):.1%}", f"{np.mean(high - low):.1f}"
+        rows.append((name, len(own), f"{len(true)} of {len(cases)}", *figures))
+    return table(
+        ("Data", "Trials", "Images with an interval", "True count inside", "Mean width, cells"), rows
+    )
 
 
 def grouped(trials: Trials, benchmark: Benchmark) -> dict[str, list[Mapping[str, Any]]]:

@@ -7,7 +7,8 @@ import numpy as np
 
 import sau_net
 from cellcore.digest import digest
-from experiments.starter.data import Field, magnified, training_pieces
+from experiments.starter.data import Field, magnified
+from experiments.starter.pieces import training_pieces
 from experiments.watershed import count_by_watershed
 from sau_net.card import Scale
 from sau_net.counter import FEW_CELLS
@@ -16,7 +17,7 @@ from sau_net.nn.graph import restore_network, tile_engine
 from sau_net.recipes import TUNED, Augmentation
 
 ZOOM = 0.6  # nuclei of 8 to 60 pixels become 5 to 36, and counting takes a third of the time
-PIECES = 3000
+PIECES = 6000
 # Where a size is known, a nucleus is brought to the middle of that range. A typical one is 11 µm across.
 SCALE = Scale(zoom=(ZOOM, ZOOM), spacing_um=(11 / 14, 11 / 14), diameter_px=14)
 
@@ -24,7 +25,7 @@ RECIPE = replace(
     TUNED,
     name="starter",
     architecture=replace(
-        TUNED.architecture, widths=(16, 32, 48, 64), depths=(1, 2, 2, 1), decoder_depths=(1, 1, 1)
+        TUNED.architecture, widths=(16, 32, 64, 80), depths=(1, 2, 2, 2), decoder_depths=(1, 1, 1)
     ),
     diameter_px=None,
     tile_margin=32,
@@ -33,9 +34,9 @@ RECIPE = replace(
     crop_margin=8,
     sigma_px=2.5,
     density_scale=15,
-    window_weight=0.7,
-    steps=20000,
-    learning_rate=0.008,
+    window_weight=1,
+    steps=40000,
+    learning_rate=0.006,
     online_at=0.1,
     correct_bias=False,
     augmentation=Augmentation(

@@ -1,4 +1,4 @@
-"""The starter's images, split by their use, and resized to cover the range of nucleus sizes."""
+"""The starter's images, split by their use."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,13 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cellcore.annotations import Annotated, Dots, read_labels
-from cellcore.annotations.objects import inner_point
+from cellcore.annotations import read_labels
 from cellcore.images import Image, as_image, fit_channels
-from sau_net.scaling import resize
 
-DIAMETERS_PX = (7, 110)  # beyond the range that is promised, so that errors there grow slowly
-PIECE = 192  # side of a training piece, at the model's scale
 COMMON_FLUORESCENCE = {(256, 256), (360, 360)}
 
 
@@ -52,43 +48,9 @@ def load_fields(data_dir: Path) -> dict[str, list[Field]]:
     return uses
 
 
-def training_pieces(fields: list[Field], zoom: float, pieces: int, seed: int) -> list[Annotated]:
-    """Random pieces at random magnifications, as the network sees them after resizing by `zoom`.
-
-    A piece is cut from the mask too, so a nucleus that its border cuts counts as one, as in a real field.
-    """
-    rng = np.random.default_rng(seed)
-    # Crowded fields teach more, and fluorescent nuclei come first.
-    chances = np.array(
-        [np.sqrt(f.count + 5) * {"bbbc039": 4, "brightfield": 0.5}.get(f.kind, 1) for f in fields]
-    )
-    made = []
-    for index in rng.choice(len(fields), pieces, p=chances / chances.sum()):
-        field = fields[index]
-        smallest, largest = np.clip(np.divide(DIAMETERS_PX, field.diameter_px), 0.25, 3.5)
-        factor = zoom * np.exp(rng.uniform(np.log(smallest), np.log(largest)))
-        size = np.minimum(field.image.shape, round(PIECE * rng.uniform(0.6, 1) / factor))
-        start = rng.integers(0, np.subtract(field.image.shape, size) + 1)
-        window = tuple(map(slice, start, start + size))
-        shape = np.rint(size * factor).astype(int)
-        dots = (_centres(field.labels[window]) + 0.5) * shape / size - 0.5
-        made.append(
-            Annotated(field.name, Image(resize(field.image.pixels[window], shape.tolist())), Dots(dots))
-        )
-    return made
-
-
 def magnified(image: Image, factor: float) -> Image:
     method = cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
     return as_image(cv2.resize(np.asarray(image.pixels), None, fx=factor, fy=factor, interpolation=method))
-
-
-def _centres(labels: np.ndarray) -> np.ndarray:
-    from scipy.ndimage import find_objects
-
-    boxes = [(value, box) for value, box in enumerate(find_objects(labels), 1) if box]
-    centres = [inner_point(labels[box] == value) + [part.start for part in box] for value, box in boxes]
-    return np.reshape(centres, (-1, 2))
 
 
 def _read(folder: Path, kind: str) -> list[Field]:

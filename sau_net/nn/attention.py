@@ -6,14 +6,15 @@ import keras
 from keras import ops
 
 FLOOR = 40  # logits stop this far below zero: smaller weights are subnormal, which many processors crawl on
+BOUND = 3  # on the logits that content gives, or one bright speck would draw the attention of a whole tile
 
 
 @keras.saving.register_keras_serializable("sau_net")
 class SelfAttention(keras.layers.Layer):
     """x + dropout(softmax(f(x) g(x')ᵀ / √key_width) h(x')), where x' is x max-pooled by 2 (equation 2).
 
-    Input and output: (batch, [z,] y, x, features), of any spatial size. With a `reach`, the weights also
-    fall off as a Gaussian of that many positions, so that a small crop and a large tile give the same answer.
+    Input and output: (batch, [z,] y, x, features), of any spatial size. With a `reach`, logits are bounded
+    and weights fall off as a Gaussian of that many positions, so that a crop and a large tile agree.
     """
 
     def __init__(
@@ -53,7 +54,8 @@ class SelfAttention(keras.layers.Layer):
 
 
 def _with_distance(queries: Any, keys: Any, x: Any, reach: float) -> Any:
-    """The logits less |p - q|²/2, for places p and q in units of `reach`, as one matrix product."""
+    """The bounded logits less |p - q|²/2, for places p and q in units of `reach`, as one matrix product."""
+    queries, keys = (v * ops.rsqrt(1 + ops.sum(v * v, -1, keepdims=True) / BOUND) for v in (queries, keys))
     ones = ops.ones_like(x[..., :1])
     places = ops.concatenate([ops.cumsum(ones, axis) for axis in range(1, len(x.shape) - 1)], -1)
     p, q = _rows(places) / reach, (_rows(_pool(places)) - 0.5) / reach

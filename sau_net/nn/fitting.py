@@ -27,7 +27,7 @@ from sau_net.recipes import Recipe
 
 CPU_BATCH_PIXELS = 2_200_000  # the paper's network then trains in under 16 GiB
 FAMILIAR_CROPS = 128
-FAMILIAR_MARGIN = 1.0  # the made-up images already stray further than real ones
+FAMILIAR_MARGIN = 1.25
 
 
 class Fitted(NamedTuple):
@@ -63,6 +63,7 @@ def fit_counter(
         _inherit(network, unpack_weights(start))
     fit_network(network, recipe, crops, images, log_dir)
 
+    say("Measuring the model's bias and what is familiar to it.")
     outputs, features = _apply(network, images, card.faint_output)
     if recipe.correct_bias:
         targets = [example.target(scaled, window, recipe) for example, scaled, window in plain]
@@ -113,9 +114,9 @@ def _familiar(network: keras.Model, tile_features: np.ndarray, crops: Crops) -> 
     rng, recipe = np.random.default_rng(crops.seed), crops.recipe
     batches = [crops(recipe.steps + k)[0] for k in range(math.ceil(FAMILIAR_CROPS / recipe.batch))]
     of_crops = _apply(network, np.array_split(np.concatenate(batches), 8), 0)[1]
-    fields = [
-        empty_field((*2 * crops.shape, batches[0].shape[-1]), rng, uneven) for uneven in (0, 0, 0, 1) * 4
-    ]
+    shape = (*2 * crops.shape, batches[0].shape[-1])
+    # An empty field has its full noise. Beside a few cells, which set the contrast, that is fainter.
+    fields = [empty_field(shape, rng, uneven) * noise for uneven in (0, 0, 1) * 3 for noise in (0.1, 0.4, 1)]
     empty = _apply(network, [np.stack(fields)], 0)[1]
     filled = np.concatenate([rng.choice(tile_features, 200), rng.choice(of_crops, (200, 4)).mean(axis=1)])
     share = rng.uniform(-1, 1.2, (len(filled), 1)).clip(0, 1)

@@ -115,7 +115,7 @@ def test_an_impossible_diameter_is_refused(counter, diameter):
 
 
 def test_an_image_unlike_the_training_images_gets_a_note_and_no_interval(counter):
-    calibrated = counter.changed(calibration=Calibration(width=0.1, images=20))
+    calibrated = counter.changed(calibration=Calibration(width=0.1, largest=200, images=20))
     familiar, inverted = calibrated.count(SCENE), calibrated.count(4095 - SCENE)
     assert familiar.interval[0] < familiar.count < familiar.interval[1]
     assert inverted.interval is None
@@ -142,9 +142,54 @@ def test_padding_round_a_sparse_field_adds_no_cells(counter, padding):
 
 def test_the_released_model_format_gives_its_recorded_count(counter):
     image = tifffile.imread(Path(__file__).parents[2] / "examples/images/B01.tif")
-    assert counter.count(image, diameter=14).count == pytest.approx(54.821, abs=0.01)
+    assert counter.count(image, diameter=14).count == pytest.approx(54.753, abs=0.01)
 
 
 @pytest.mark.parametrize("cells", [0, 3])
 def test_an_empty_or_sparse_field_is_familiar(counter, cells):
     assert counter.count(simulate_cells((512, 512), cells, seed=3)[0]).note == ""
+
+
+@pytest.mark.parametrize(("noise", "quality"), [(4, 75), (4, 85), (8, 75), (2, 95)])
+def test_an_empty_field_saved_as_jpeg_counts_zero(counter, tmp_path, noise, quality):
+    blue = np.random.default_rng(0).normal(20, noise, (400, 400)).clip(0).astype(np.uint8)
+    cv2.imwrite(
+        tmp_path / "a.jpg", np.dstack([blue, 0 * blue, 0 * blue]), [cv2.IMWRITE_JPEG_QUALITY, quality]
+    )
+    assert counter.count(tmp_path / "a.jpg").count < 0.5
+    assert sau_net.load().count(tmp_path / "a.jpg").count < 0.5
+
+
+def test_a_bright_speck_leaves_distant_cells_counted(counter):
+    image = simulate_cells((400, 400), 250, seed=5)[0]
+    specked = cv2.circle(image.copy(), (60, 60), 12, 40000, cv2.FILLED)
+    far = np.s_[200:]
+    for model in (counter, sau_net.load()):
+        assert model.count(specked).density[far].sum() == pytest.approx(
+            model.count(image).density[far].sum(), rel=0.04
+        )
+
+
+def test_a_pixel_size_that_shrinks_the_cells_away_gets_a_note():
+    result = sau_net.load().count(Image(simulate_cells((512, 512), 90)[0][..., None], (0.02, 0.02)))
+    assert "pixel size" in result.note and result.interval is None
+
+
+def test_empty_fields_do_not_narrow_an_interval():
+    true = np.arange(50.0, 62)
+    predicted = true + np.linspace(-6, 6, 12)
+    with_empty = Calibration.fit(*(np.pad(counts, (0, 200)) for counts in (predicted, true)))
+    assert with_empty == Calibration.fit(predicted, true)
+
+
+def test_past_the_calibrated_counts_an_interval_keeps_its_relative_width():
+    calibration = Calibration(width=0.3, largest=100, images=20)
+    assert calibration.interval(100_000)[1] / 100_000 == pytest.approx(
+        calibration.interval(100)[1] / 100, rel=0.002
+    )
+
+
+def test_named_channels_are_taken_in_the_models_order(counter):
+    two = counter.changed(channels=2, channel_names=("DAPI", "GFP"))
+    image = two.read(Image(np.dstack([0 * SCENE, SCENE]), channel_names=("GFP", "DAPI")))[0]
+    assert np.array_equal(image.pixels[..., 0], SCENE)

@@ -29,6 +29,13 @@ def test_attention_is_equation_2_added_to_its_input(shape):
     )
 
 
+def test_with_a_reach_no_value_however_large_is_felt_far_away():
+    x, layer = random(1, 8, 64, 5), SelfAttention(3, reach=2)
+    specked = x.copy()
+    specked[0, 4, 2] = 1000
+    assert layer(specked).numpy()[:, :, 24:] == pytest.approx(layer(x).numpy()[:, :, 24:], abs=1e-4)
+
+
 @pytest.mark.parametrize("layer", [SelfAttention(3, dropout=0.2), OnlineBatchNorm(epsilon=0.1)])
 def test_a_layer_survives_saving_in_someone_elses_model(layer, tmp_path):
     model = keras.Sequential([keras.Input((None, None, 4)), layer])

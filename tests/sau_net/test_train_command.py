@@ -125,4 +125,5 @@ def test_adapt_changes_only_statistics_and_drops_the_calibration(tmp_path):
     old, new = unpack_weights(before.weights), unpack_weights(after.weights)
     changed = {name.split("/")[-1] for name in old if not np.array_equal(old[name], new[name])}
     assert changed == {"moving_mean", "moving_variance"}
+    assert after.count(images).count > 0
     assert before.card.calibration and not after.card.calibration

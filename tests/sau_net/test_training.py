@@ -36,6 +36,36 @@ def test_training_images_of_two_magnifications_are_brought_to_one():
     assert fine == pytest.approx(2 * coarse)
 
 
+def test_in_a_mix_of_unknown_magnifications_the_small_cells_stay_countable():
+    mixed = [e for size in (12, 48, 48) for e in fields(1, shape=(8 * size,) * 2, cells=15, diameter_px=size)]
+    assert 5 < 12 * plan(mixed, TUNED, 0)[0].scale.zoom[0] < 8
+
+
+def test_pixel_sizes_that_the_cells_contradict_are_not_used():
+    sized = [
+        replace(entry, image=Image(entry.image.pixels, (step, step)))
+        for entry, step in zip(fields(3), (0.16, 1, 1), strict=True)
+    ]
+    assert len({example.zoom[0] for example in plan(sized, TUNED, 0)[1]}) == 1
+
+
+def test_dots_that_all_miss_the_regions_are_refused(tmp_path):
+    (entry,) = fields(1)
+    (tmp_path / "region.png").write_bytes(encode_png(np.pad(np.ones((20, 20), np.uint8), (0, 108))))
+    regions = read_regions(tmp_path / "region.png", entry.image)
+    with pytest.raises(InputError, match="No dot lies inside"):
+        plan([replace(entry, dots=Dots(np.array([[90.0, 90]])), regions=regions)], TUNED, 0)
+
+
+def test_images_that_the_starting_model_saw_are_remembered_and_never_calibrate(model_folder):
+    made, brief = fields(10, first=500), replace(TUNED, steps=2, batch=1, crop=32, correct_bias=False)
+    first = sau_net.load(model_folder)
+    second = sau_net.train_annotated(made[:2], recipe=brief, start_from=first)
+    assert set(first.card.trained_on) < set(second.card.trained_on)
+    with pytest.raises(InputError, match="Dot 1 more"):
+        sau_net.train_annotated(made, recipe=brief, start_from=second, calibrate=True)
+
+
 @pytest.mark.parametrize("recipe", [TUNED, replace(PAPER, batch=4, crop=64)], ids=["tuned", "paper"])
 def test_a_batch_depends_only_on_seed_and_step_and_keeps_density_on_its_cells(recipe):
     examples = plan(fields(cells=12, diameter_px=20), recipe, 0)[1]

@@ -1,7 +1,5 @@
 """Tables of points: plain x,y, ImageJ results, napari and QuPath measurements."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
@@ -11,9 +9,7 @@ from cellcore.annotations.formats.columns import Columns, find_columns
 from cellcore.annotations.marks import Dots, Drawing, Mark, Place
 from cellcore.errors import InputError
 from cellcore.images.formats import is_image_name
-from cellcore.tables import encode_table
-
-Line = tuple[int, list[str]]  # its number in the file, and its cells
+from cellcore.tables import Line, encode_table, table_lines, unescaped
 
 _HEADER_WITHIN = 50  # lines
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
@@ -57,7 +53,7 @@ def read(content: bytes) -> Drawing:
 def _split(text: str) -> tuple[Columns, Iterator[Line]]:
     """The separator is the one under which some line is a header with x and y."""
     for separator in ",;\t| ":
-        lines = _lines(text, separator)
+        lines = table_lines(text, separator)
         for _, cells in islice(lines, _HEADER_WITHIN):
             # Split at spaces, a title such as "x y positions" would pass for a header.
             if (columns := find_columns(cells)) and not (separator == " " and re.search("[,;\t]", text)):
@@ -65,14 +61,6 @@ def _split(text: str) -> tuple[Columns, Iterator[Line]]:
     raise InputError(
         "no header line names the columns x and y. Add one, such as 'x,y', and save the table as CSV (UTF-8)."
     )
-
-
-def _lines(text: str, separator: str) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        cells = [cell.strip() for cell in row]
-        if any(cells):
-            yield reader.line_num, cells
 
 
 def _mark(line: Line, columns: Columns) -> Mark:
@@ -101,7 +89,7 @@ def _label(line: Line, columns: Columns) -> str | None:
     if whole := re.fullmatch(r"(\d+)([.,]0+)?", label):  # napari and pandas write class 1 as 1.0
         return columns.label_prefix + whole[1]
     # The apostrophe is what keeps such a name from being a formula in our own tables.
-    return re.sub(r"^'(?=[=+\-@])", "", label) or None
+    return unescaped(label) or None
 
 
 def _check_separators(values: list[tuple[int, str]]) -> None:

@@ -37,7 +37,7 @@ def read_scenes(path: Path, handles: ExitStack) -> list[Scene]:
     palette = np.array(picture.getpalette(), np.uint8).reshape(-1, 3) if picture.mode == "P" else None
     dpi = zip("XY", picture.info.get("dpi", ()), strict=False)
     spacing = {axis: micrometres(1 / float(dots), "inch") for axis, dots in dpi if dots > 0}
-    return [Scene(values, "YXS", spacing_um=spacing, palette=palette)]
+    return [Scene(values, "YXS", spacing_um=spacing, palette=palette, lossy=picture.format == "JPEG")]
 
 
 def _open(content: bytes) -> "ImageFile":

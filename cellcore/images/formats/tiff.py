@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tifffile import PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
 from cellcore.errors import InputError
 from cellcore.images.formats.tiff_pixels import check_complete, series_values
@@ -84,6 +84,7 @@ def _scene(tiff: TiffFile, series: TiffPageSeries, ome: Any, named: bool) -> Sce
         channel_names=names,
         palette=_palette(page, is_scientific=series.kind in ("imagej", "ome")),
         in_parts=in_parts,
+        lossy=page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG),
     )
 
 

@@ -16,13 +16,8 @@ Box = tuple[int, int, int, int]  # x, y, width, height
 
 
 def without_scale_bar(image: Image) -> Image:
-    """The image without a level bar in its top or bottom quarter, and that bar's label; else `image` itself.
-
-    Volumes and images that are read tile by tile are left as they are.
-    """
-    pixels = image.pixels
-    if not isinstance(pixels, np.ndarray) or pixels.ndim != 3 or min(image.shape) < 3 * SHORTEST_PX:
-        return image
+    """The image without a level bar in its top or bottom quarter, nor that bar's label."""
+    pixels = np.asarray(image.pixels)
     band = len(pixels) // 4
     for rows in (slice(len(pixels) - band, None), slice(0, band)):
         drawn = _drawn(pixels[rows])
@@ -53,13 +48,11 @@ def _long_edges(band: np.ndarray) -> list[tuple[int, slice]]:
     flat = band.reshape(len(band), -1)
     flat = np.ascontiguousarray(flat, flat.dtype if flat.dtype in (np.uint8, np.uint16) else np.float32)
     low, high = cv2.minMaxLoc(flat)[:2]
-    steps = (cv2.absdiff(flat[1:], flat[:-1]) > (high - low) / 4).view(np.uint8)
-    steps = cv2.erode(
-        steps.reshape(-1, *band.shape[1:]), np.ones((1, SHORTEST_PX), np.uint8), borderValue=(0,) * 4
-    )
-    if not steps.any():
+    steps = (cv2.absdiff(flat[1:], flat[:-1]) > (high - low) / 4).view(np.uint8).reshape(-1, *band.shape[1:])
+    long = cv2.erode(steps, np.ones((1, SHORTEST_PX)), borderValue=(0,) * 4)
+    if not long.any():
         return []
-    rows = steps.reshape(-1, *band.shape[1:]).any(axis=-1)
+    rows = long.reshape(steps.shape).any(axis=-1)
     # Spaced out, so that the two edges of a hairline do not join.
     stats = cv2.connectedComponentsWithStats(np.kron(rows, [[1], [0]]).astype(np.uint8))[2][1:]
     longest = stats[np.argsort(-stats[:, 2], kind="stable")[:EDGES_TRIED]]
