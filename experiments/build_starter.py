@@ -1,4 +1,4 @@
-"""Rebuild and score the starter model `nuclei`, in about ten minutes on two CPU cores.
+"""Rebuild and score the starter model `nuclei`, in about twenty minutes on a CPU.
 
     python experiments/build_starter.py --data_dir DATA
 

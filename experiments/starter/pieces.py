@@ -61,18 +61,26 @@ def _crowded(plane: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndar
 def _exposed(
     plane: np.ndarray, labels: np.ndarray, diameter_px: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """The piece with patchy staining, another gamma or a saturated camera, each by chance."""
+    """The piece with patchy staining, haze, another gamma or a saturated camera, each by chance."""
     ground = np.median(plane[labels == 0])
     signal = plane - ground
     if rng.random() < 0.3:
-        knots = rng.uniform(-0.7, 0.7, np.ceil(np.divide(plane.shape, 2 * diameter_px)).astype(int) + 1)
-        signal = signal * np.exp(cv2.resize(knots.astype(np.float32), plane.shape[::-1]))
+        signal = signal * np.exp(0.4 * _smooth_noise(plane.shape, 2 * diameter_px, rng).clip(-1.75, 1.75))
     typical = max(float(np.median(signal[labels > 0])), 1)
+    if rng.random() < 0.3:  # thick or autofluorescent tissue: a glow with faint mottling that is no nucleus
+        region = np.clip(0.6 + _smooth_noise(plane.shape, rng.uniform(4, 10) * diameter_px, rng), 0, 1)
+        mottling = _smooth_noise(plane.shape, rng.uniform(0.3, 1) * diameter_px, rng)
+        signal = signal + typical * region * (rng.uniform(0.2, 1.5) + rng.uniform(0, 0.14) * mottling)
     if rng.random() < 0.2:  # a gamma that is straight near the ground, as a camera's is
         signal = (np.maximum(signal / typical, -0.1) + 0.2) ** rng.uniform(0.5, 1.6) * typical
     if rng.random() < 0.1:
         signal = np.minimum(signal, np.quantile(signal[labels > 0], rng.uniform(0.3, 0.9)))
     return (signal + ground).astype(np.float32)
+
+
+def _smooth_noise(shape: tuple[int, ...], scale_px: float, rng: np.random.Generator) -> np.ndarray:
+    knots = rng.standard_normal(np.ceil(np.divide(shape, scale_px)).astype(int) + 1, np.float32)
+    return cv2.resize(knots, shape[::-1], interpolation=cv2.INTER_CUBIC)
 
 
 def _centres(labels: np.ndarray) -> np.ndarray:
