@@ -104,9 +104,8 @@ def save_model(
 
 def load_model(folder: Path, kind: str, card_type: type[Card]) -> StoredModel[Card]:
     if not (folder / CARD).is_file():
-        raise InputError(
-            f"{folder} is not a model folder: it has no {CARD}. Give the folder that training wrote."
-        )
+        cause = f"it has no {CARD}" if folder.exists() else "it does not exist"
+        raise InputError(f"{folder} is not a model folder: {cause}. Give the folder that training wrote.")
     try:
         text = (folder / CARD).read_bytes()
         document = json.loads(text)

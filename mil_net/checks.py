@@ -32,7 +32,8 @@ def checked_folds(examples: Sequence[Example], seed: int) -> np.ndarray:
     sizes = Counter(example.label for example in examples)
     if len(sizes) < 2:
         raise InputError(
-            f"Training needs two classes or more, and the labels are: {', '.join(sizes) or 'none'}."
+            f"Training needs two classes or more, and the labels are: {', '.join(sizes) or 'none'}. "
+            "Give the folder that holds a subfolder for each class, or --labels."
         )
     if few := [f"'{label}' has {size}" for label, size in sizes.items() if size < FEWEST_IMAGES]:
         raise InputError(

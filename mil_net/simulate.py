@@ -14,6 +14,8 @@ import cv2
 import numpy as np
 import typer
 
+from cellcore.console import say
+
 
 class Simulated(NamedTuple):
     image: np.ndarray  # (y, x) uint8
@@ -73,6 +75,7 @@ def write_colonies(folder: Path, images: int = 40, seed: int = 0) -> None:
         for subfolder, pixels in files.items():
             (folder / subfolder).mkdir(parents=True, exist_ok=True)
             (folder / subfolder / f"field{seed}-{index:03}.png").write_bytes(encode_png(pixels))
+    say(f"Wrote {images} fields to {folder / 'images'}, and their masks to {folder / 'masks'}.")
 
 
 def _colony(

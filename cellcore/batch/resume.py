@@ -24,12 +24,13 @@ def plan(
     if overwrite and (before != settings or journal.run["finished"]):
         journal.files.clear()
     old = {name: entry for name, entry in journal.files.items() if _has_results(entry)}
-    if old and before != settings and not _only_saves_more(before, settings):
-        raise InputError(f"{folder.path} holds results made with {_differences(before, settings)}. {REMEDY}")
-
     new = {source.name: _fresh(source.path, source.name) for source in sources}
     if not overwrite:
         new |= _carried_over(folder.path, old, new)
+    if old and before != settings and not _only_saves_more(before, settings):
+        remedy = "Give the same --save again." if _only_saves_more(settings, before) else REMEDY
+        raise InputError(f"{folder.path} holds results made with {_differences(before, settings)}. {remedy}")
+
     for name, entry in new.items():
         is_unchanged = name in old and old[name]["stamp"] == entry["stamp"] and _same_file(old[name], entry)
         if is_unchanged and before == settings:
@@ -42,7 +43,7 @@ def plan(
     journal.save()
 
 
-def _only_saves_more(before: Any, now: Mapping[str, Any]) -> bool:
+def _only_saves_more(before: Any, now: Any) -> bool:
     """Then doing every image again loses nothing, and needs no consent."""
     was, asked = before["options"].get("save", []), now["options"].get("save", [])
     return set(was) < set(asked) and before == {**now, "options": {**now["options"], "save": was}}

@@ -87,6 +87,6 @@ def _announce(recipe: sau_net.Recipe, trainings: int) -> None:
     on_cpu = device() == "CPU"
     say(f"Device: {device()}" + (f" ({processor()})" if on_cpu else ""))
     minutes = step_seconds(recipe, min(recipe.batch, 8) if on_cpu else recipe.batch) * recipe.steps / 60
-    say(f"Expected time: about {trainings * minutes:.0f} minutes ({minutes:.1f} for each training).")
+    say(f"Expected time: about {trainings * minutes:.0f} minutes of steps ({minutes:.1f} a training).")
     if on_cpu and recipe.name == "paper":
-        say("On a CPU, --recipe tuned is many times quicker.")
+        say("On a CPU, online batch norm adds minutes to each, and --recipe tuned is many times quicker.")

@@ -40,7 +40,6 @@ def adapt(
                 failed.append(source)
                 say(f"Left out {source.name}: {error}")
 
-    say("Pooling statistics, which takes up to a minute.")
     counter.adapt(images(), diameter).save(out, overwrite=overwrite)
     say(f"Saved {out}, without intervals. Compare it with {model} on a few dotted images: sau-net evaluate.")
     if failed:

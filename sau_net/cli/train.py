@@ -56,8 +56,8 @@ def train(
         annotated, seed=seed, recipe=chosen, start_from=start_from, calibrate=calibrate, log_dir=logs
     )
     counter.save(out, overwrite=overwrite)
-    scale = counter.card.scale
-    say(f"Saved {out}. On the scale of --diameter, these cells are {scale.diameter_px / scale.zoom[-1]:.1f}.")
+    width_px = counter.card.scale.diameter_px / counter.card.scale.zoom[-1]
+    say(f"Saved {out}. These cells are {width_px:.1f} pixels wide, in the terms of --diameter.")
 
     scores = sau_net.evaluate_annotated(counter, annotated)
     facts = {"mean absolute error on these images": f"{scores.mae:.2f}"}

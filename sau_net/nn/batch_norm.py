@@ -7,6 +7,8 @@ import keras
 import numpy as np
 from keras import ops
 
+from cellcore.console import progress
+
 
 @keras.saving.register_keras_serializable("sau_net")
 class OnlineBatchNorm(keras.layers.BatchNormalization):
@@ -27,10 +29,13 @@ def pool_statistics(network: keras.Model, batches: Sequence[np.ndarray]) -> None
     A layer's input depends on the statistics before it, so the layers take turns. Only one batch is in
     the network at a time, and batches may differ in shape.
     """
-    for layer in online_layers(network):
-        ((mean, variance),) = _moments(network, [layer], batches)
-        layer.moving_mean.assign(mean)
-        layer.moving_variance.assign(variance)
+    layers = online_layers(network)
+    with progress("Pooling statistics", len(layers)) as advance:
+        for layer in layers:
+            ((mean, variance),) = _moments(network, [layer], batches)
+            layer.moving_mean.assign(mean)
+            layer.moving_variance.assign(variance)
+            advance()
 
 
 def anchor_statistics(network: keras.Model, batches: Sequence[np.ndarray]) -> None:

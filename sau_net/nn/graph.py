@@ -15,6 +15,7 @@ from cellcore.nn.training import backend
 from sau_net.card import Card
 from sau_net.levels import measure_levels, normalise
 from sau_net.nn.network import build_network, with_features
+from sau_net.nn.resize import Resize
 
 
 @keras.saving.register_keras_serializable("sau_net")
@@ -102,11 +103,17 @@ def tile_engine(network: keras.Model, card: Card) -> Callable[..., list[np.ndarr
 def export_counter(card: Card, weights: bytes, format: str, out: Path) -> None:
     tile = tile_graph(restore_network(card, weights), card)
     images = keras.Input(tile.inputs[0].shape[1:], name="images")
-    levels = Levels(card.levels, card.light_ground)(images)
-    density = tile([images, levels])["density"]
+    resize, measure = Resize(card.scale.zoom), Levels(card.levels, card.light_ground)
+    resized = resize(images)
+    density = tile([resized, measure(resized)])["density"]
     count = ops.sum(density, axis=tuple(range(1, card.axes + 2)))
     whole = keras.Model(images, {"count": count, "density": density})
-    export(whole, format, out, {"levels": keras.Model(images, levels), "tile": tile})
+    steps = {
+        "resize": keras.Model(images, resized),
+        "levels": keras.Model(images, measure(images)),
+        "tile": tile,
+    }
+    export(whole, format, out, steps)
 
 
 def _crop(x: Any, sizes: list) -> Any:
