@@ -12,7 +12,7 @@ FRINGE_PX = 2  # interpolation mixes the border's value this far into the pictur
 
 
 def without_border(image: Image) -> Image:
-    """A border has one value, beyond those of the picture that it adjoins. It gets the picture's median."""
+    """A border has one value, beyond those of the picture that it adjoins."""
     pixels = np.asarray(image.pixels)
     rim = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
     corners = pixels[[0, 0, -1, -1], [0, -1, 0, -1]]
@@ -20,8 +20,19 @@ def without_border(image: Image) -> Image:
     border = _border(pixels, corners[shares.argmax()]) if shares.max() >= RIM_SHARE else None
     if border is None:
         return image
-    median = np.nanmedian(pixels[::2, ::2][~border[::2, ::2]], axis=0).astype(pixels.dtype)
-    return replace(image, pixels=np.where(border[..., None], median, pixels))
+    painted = pixels.copy()
+    painted[border] = _background(pixels, border)
+    return replace(image, pixels=painted)
+
+
+def _background(pixels: np.ndarray, border: np.ndarray) -> np.ndarray:
+    """(pixel, channel): the picture's median, with its grain. Beside a flat border, noise would stand out."""
+    y, x = np.nonzero(~border[:-1:3, :-1:3])
+    a, b, c, d = (pixels[3 * y + down, 3 * x + right].astype(np.float32) for down, right in np.ndindex(2, 2))
+    grain = np.nanmedian(np.abs(a - b - c + d), axis=0) / (2 * 0.6745)
+    noise = np.random.default_rng(0).standard_normal((np.count_nonzero(border), 1), np.float32)
+    values = np.clip(np.nanmedian(a, axis=0) + grain * noise, np.nanmin(a, axis=0), np.nanmax(a, axis=0))
+    return values if pixels.dtype.kind == "f" else values.round()
 
 
 def _border(pixels: np.ndarray, value: np.ndarray) -> np.ndarray | None:

@@ -122,14 +122,15 @@ def test_other_settings_need_overwrite_and_leave_no_old_result(bench, job, cause
     assert [path.name for path in (bench.out / "points").iterdir()] == ["f1.tif.csv"]
 
 
-def test_saving_more_does_every_image_again_but_saving_less_needs_overwrite(bench):
+def test_saving_more_does_every_image_again_but_saving_less_is_refused(bench):
     bench.run(job={"save": ["a"]})
     bench.worked_on()
     bench.run(bench.images / "f1.tif", job={"save": ["a", "b"]})
     assert len(bench.worked_on()) == len(bench.counts()) == 3
-    for job in ({"save": ["b"]}, {"save": ["a", "b", "c"], "scale": 2}):
-        with pytest.raises(InputError, match="--overwrite"):
-            bench.run(job=job)
+    with pytest.raises(InputError, match="the same --save"):
+        bench.run(job={"save": ["b"]})
+    with pytest.raises(InputError, match="--overwrite"):
+        bench.run(job={"save": ["a", "b", "c"], "scale": 2})
 
 
 def test_overwrite_counts_a_finished_run_again(bench):

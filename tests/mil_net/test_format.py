@@ -62,3 +62,14 @@ def test_the_thresholds_are_the_models_own(tmp_path):
     result = mil_net.load(path.parent).grade(images()["plain"])
     assert len(result.colonies) == 1
     assert "borderline" in result.note
+
+
+@pytest.mark.parametrize("border", [0, 255])
+def test_a_blank_border_round_a_noisy_field_leaves_its_colonies_as_they_are(border):
+    grader, field = mil_net.load(FIXTURE / "tuned"), images()["plain"]
+    noisy = (field + np.random.default_rng(0).normal(0, 3, field.shape)).clip(1, 254).astype(np.uint8)
+    plain, bordered = (
+        [colony.area_px for colony in grader.grade(image).colonies]
+        for image in (noisy, np.pad(noisy, 40, constant_values=border))
+    )
+    assert len(plain) == 2 and bordered == pytest.approx(plain, rel=0.08)

@@ -142,7 +142,20 @@ def test_padding_round_a_sparse_field_adds_no_cells(counter, padding):
 
 def test_the_released_model_format_gives_its_recorded_count(counter):
     image = tifffile.imread(Path(__file__).parents[2] / "examples/images/B01.tif")
-    assert counter.count(image, diameter=14).count == pytest.approx(54.753, abs=0.01)
+    result, barred = counter.count(image, diameter=14), image.copy()
+    barred[-14:-10, 20:90] = 4095
+    assert (result.count, result.note) == (pytest.approx(54.753, abs=0.01), "")
+    assert result.points.mean(axis=0) == pytest.approx([109.16, 129.07], abs=0.05)
+    assert counter.count(barred, diameter=14).count == pytest.approx(54.769, abs=0.01)
+    assert counter.count(np.pad(image, 20), diameter=14).count == pytest.approx(54.985, abs=0.02)
+
+
+def test_the_weights_of_the_released_format_still_fit_the_network(counter):
+    from sau_net.nn.graph import restore_network, tile_engine
+
+    graph = tile_engine(restore_network(counter.card, counter.weights), counter.card)
+    rebuilt = sau_net.Counter(counter.card, counter.weights, graph).count(SCENE)
+    assert (rebuilt.count, rebuilt.note) == (pytest.approx(counter.count(SCENE).count, abs=0.01), "")
 
 
 @pytest.mark.parametrize("cells", [0, 3])
