@@ -3,7 +3,7 @@
     python -m venv peers && peers/bin/pip install -r experiments/speed/peers.txt
     python experiments/benchmark_speed.py --peers_python peers/bin/python
 
-On two CPU cores it takes about eleven minutes. Run nothing else meanwhile. It needs Linux or macOS.
+On two CPU cores it takes about ten minutes. Run nothing else meanwhile. It needs Linux or macOS.
 """
 
 import json

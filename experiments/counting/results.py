@@ -84,7 +84,10 @@ def _by_training_images(trials: Trials) -> Iterator[str]:
         )
     sizes = sorted({size for row in errors.values() for size in row})
     yield "### How many images to dot\n"
-    yield "The default recipe's mean absolute error by number of training images, for seed 0 alone.\n"
+    yield (
+        "The default recipe's mean absolute error by number of training images, for seed 0 alone.\n"
+        "An empty cell was not run.\n"
+    )
     rows = [
         [*key, *(mean_and_spread(row[n], 1) if n in row else "" for n in sizes)]
         for key, row in sorted(errors.items())

@@ -113,8 +113,7 @@ def _startup(result: Figures) -> str:
     return (
         f"One image of 128×128 takes {ours_s:.2f} s from command to table. That is "
         f"{ours_s / theirs_s:.0%} of the {theirs_s:.2f} s that `import tensorflow` takes. "
-        + (f"From Python it takes {result['python_s']:.2f} s. " if "python_s" in result else "")
-        + f"All are medians of {result['repeats']} runs.\n"
+        f"From Python it takes {result['python_s']:.2f} s. All are medians of {result['repeats']} runs.\n"
     )
 
 
@@ -128,7 +127,7 @@ def _grade(result: Figures) -> str:
 def _scale(result: Figures) -> str:
     rows = []
     for kind, wording in SCALED.items():
-        for run in result.get(kind, ()):
+        for run in result[kind]:
             name, growth = wording.format(run["size"]), run["seconds"] / result[kind][0]["seconds"]
             rows.append(
                 [
@@ -152,7 +151,7 @@ def _scale(result: Figures) -> str:
 
 
 def _features(result: Figures) -> str:
-    plain_s, python_s = result["plain_s"], result.get("python_s", {})
+    plain_s, python_s = result["plain_s"], result["python_s"]
     rows = [
         [
             name,
