@@ -18,6 +18,7 @@ setup(
     extras_require={
         "cluster": ["dask[distributed]>=2025.1"],
         "dev": ["hypothesis>=6.120", "import-linter>=2.18", "mypy>=2.5", "pytest>=8.3", "ruff>=0.17"],
+        "viewer": ["napari[pyqt6]>=0.6"],
         "browser": ["playwright>=1.50"],
     },
     entry_points={"console_scripts": ["sau-net=sau_net.cli:app", "mil-net=mil_net.cli:app"]},

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cellcore.console import say
+from cellcore.console import on_terminal, say
 from cellcore.errors import InputError
 
 Axes = Annotated[
@@ -40,17 +40,18 @@ Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="The same 
 
 @contextmanager
 def expected_failures() -> Iterator[None]:
-    """Turn an expected failure into one message and an exit status."""
-    try:
-        yield
-    except (InputError, OSError) as error:
-        say(f"Error: {error}")
-        sys.exit(2)
-    except KeyboardInterrupt:
-        say("Stopped.")
-        if sum(not thread.daemon for thread in threading.enumerate()) > 1:
-            os._exit(130)  # Python would wait for a thread that may be minutes into a slide
-        sys.exit(130)
+    """Talk to the terminal, and turn an expected failure into one message and an exit status."""
+    with on_terminal():
+        try:
+            yield
+        except (InputError, OSError) as error:
+            say(f"Error: {error}")
+            sys.exit(2)
+        except KeyboardInterrupt:
+            say("Stopped.")
+            if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+                os._exit(130)  # Python would wait for a thread that may be minutes into a slide
+            sys.exit(130)
 
 
 class _Commands(typer.core.TyperGroup):

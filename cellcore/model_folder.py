@@ -15,9 +15,9 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from cellcore.errors import InputError
+from cellcore.migrations import current_format, migrated
 
 FORMAT = "sau-mil-net"
-FORMAT_VERSION = 1
 CARD, WEIGHTS, GRAPH = "model.json", "weights.npz", "model.onnx"
 
 Card = TypeVar("Card", bound=BaseModel)
@@ -78,7 +78,7 @@ def save_model(
     folder = folder.resolve()
     check_destination(folder, overwrite=overwrite)
     files = {GRAPH: graph, WEIGHTS: weights}
-    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": kind}
+    header = {"format": FORMAT, "format_version": current_format(kind), "kind": kind}
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     document = header | card.model_dump(mode="json") | {"sha256": checksums}
     files[CARD] = json.dumps(document, indent=1, ensure_ascii=False).encode()
@@ -109,14 +109,14 @@ def load_model(folder: Path, kind: str, card_type: type[Card]) -> StoredModel[Ca
     try:
         text = (folder / CARD).read_bytes()
         document = json.loads(text)
-        if document["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{folder} has model format {document['format_version']}, and this version reads up to "
-                f"{FORMAT_VERSION}. Upgrade sau-mil-net."
-            )
         if document["kind"] != kind:
             raise InputError(f"{folder} is a {document['kind']} model, and this job needs a {kind} model.")
-        card = card_type.model_validate(document)
+        if document["format_version"] > current_format(kind):
+            raise InputError(
+                f"{folder} has model format {document['format_version']}, and this version reads up to "
+                f"{current_format(kind)}. Upgrade sau-mil-net."
+            )
+        card = card_type.model_validate(migrated(document))
         graph, weights = (_read_checked(folder, name, document["sha256"][name]) for name in (GRAPH, WEIGHTS))
     except InputError:
         raise

@@ -8,10 +8,10 @@ from pydantic import BaseModel
 from cellcore.errors import InputError
 from cellcore.images import Image
 from cellcore.novelty import Familiar
-from sau_net.intervals import Calibration
-from sau_net.levels import measure_levels
+from sau_net.measure.intervals import Calibration
+from sau_net.predict.levels import measure_levels
+from sau_net.predict.scaling import ScaledImage, without_padding
 from sau_net.recipes import Architecture
-from sau_net.scaling import ScaledImage, without_padding
 
 KIND = "counting"
 ZOOM_RANGE = (1 / 64, 8)

@@ -18,13 +18,15 @@ from cellcore.engine import Engine, cores
 from cellcore.errors import InputError
 from cellcore.images import Image, ReadOptions, as_image, fit_channels, in_channel_order
 from cellcore.model_folder import load_model, save_model
+from cellcore.notes import Note
 from cellcore.novelty import unfamiliar_note
 from cellcore.tiling import Tile, Window, tiles
 from sau_net.card import KIND, Card
-from sau_net.examples import PLAIN_PIXELS
-from sau_net.planning import unlabelled
-from sau_net.result import DensityGrid, Result
-from sau_net.scaling import ScaledImage
+from sau_net.predict.grid import DensityGrid
+from sau_net.predict.scaling import ScaledImage
+from sau_net.result import Result
+from sau_net.training.examples import PLAIN_PIXELS
+from sau_net.training.planning import unlabelled
 
 ImageLike = Image | np.ndarray | str | PathLike
 Run = Callable[..., list[np.ndarray]]  # (images, levels) → [density, features]
@@ -55,7 +57,8 @@ class Counter:
         `diameter` is a typical cell's, in pixels, for images at another magnification than the model's.
         """
         card = self.card
-        image, channel_note = self.read(image)
+        given = as_counted(image, card.axes, as_channels=card.channels > 1 and not card.colour)
+        image, channel_note = self.read(given)
         scaled = ScaledImage(image, card.scale.zoom_for(image, diameter))
         values, counts, squares, features = self._predict(scaled)
         count = float(counts.sum())
@@ -67,9 +70,12 @@ class Counter:
         return Result(
             count=count,
             interval=card.calibration.interval(count) if card.calibration and not doubt else None,
-            note="; ".join(filter(None, (channel_note, doubt))),
+            notes=tuple(
+                Note(*pair) for pair in (("channels", channel_note), ("unfamiliar", doubt)) if pair[1]
+            ),
             class_counts=dict(zip(card.classes, counts.tolist(), strict=False)),
-            sharpness=sharpness,
+            image=given,
+            cell_size_px=self.diameter_px(image, diameter),
             grid=DensityGrid(
                 values,
                 card.architecture.stride / scaled.zoom,

@@ -4,8 +4,17 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from cellcore.console import on_terminal
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def capsys(capsys):
+    """With the library's messages on standard error, as a command shows them."""
+    with on_terminal():
+        yield capsys
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,6 @@
 """Dots, regions and masks: reading them, pairing them with images, and writing them for other tools."""
 
-from cellcore.annotations.annotated import Annotated, load_annotated
+from cellcore.annotations.annotated import DottedImage, load_annotated
 from cellcore.annotations.companions import Companions
 from cellcore.annotations.dots import as_dots, read_dots
 from cellcore.annotations.labels import read_labels
@@ -11,9 +11,9 @@ from cellcore.annotations.writing import OUTLINE_FORMATS, POINT_FORMATS, encode_
 __all__ = [
     "OUTLINE_FORMATS",
     "POINT_FORMATS",
-    "Annotated",
     "Companions",
     "Dots",
+    "DottedImage",
     "Regions",
     "as_dots",
     "encode_outlines",

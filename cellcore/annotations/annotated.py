@@ -21,7 +21,7 @@ FIRST_COUNTER = "Counter 0"  # ImageJ names its counters only in files that use 
 
 
 @dataclass(frozen=True)
-class Annotated:
+class DottedImage:
     name: str
     image: Image
     dots: Dots
@@ -35,7 +35,7 @@ def load_annotated(
     *,
     regions: Path | None = None,
     are_masks: bool = False,
-) -> list[Annotated]:
+) -> list[DottedImage]:
     """Every image that has dots, sorted by name. Says how many have none."""
     paths = [Path(images)] if isinstance(images, str | PathLike) else [Path(path) for path in images]
     pairing = Pairing(paths, Path(dots), Path(regions) if regions else None)
@@ -63,7 +63,7 @@ def load_annotated(
     return [replace(item, dots=classed[item.name]) for item in loaded]
 
 
-def annotate(source: Source, image: Image, pairing: Pairing, are_masks: bool) -> Annotated | None:
+def annotate(source: Source, image: Image, pairing: Pairing, are_masks: bool) -> DottedImage | None:
     """None if the image has no dots file."""
     name = item_name(source, image)
     files = pairing.dots_files(source, image)
@@ -78,12 +78,12 @@ def annotate(source: Source, image: Image, pairing: Pairing, are_masks: bool) ->
                 f"{name}: {files[0]} and {file} both belong to it, and their dots differ. "
                 "Keep the one that you corrected, and move the others away."
             )
-    return Annotated(name, image, first, regions)
+    return DottedImage(name, image, first, regions)
 
 
 def _load(
     source: Source, pairing: Pairing, options: ReadOptions, are_masks: bool
-) -> Iterator[tuple[str, Annotated | None]]:
+) -> Iterator[tuple[str, DottedImage | None]]:
     try:
         with open_images(source.path, options) as images:
             for image in images:
@@ -94,7 +94,7 @@ def _load(
         raise InputError(f"For {source.name}: {error}") from error  # files in other folders share its name
 
 
-def _check_regions(loaded: list[Annotated], regions: Path) -> None:
+def _check_regions(loaded: list[DottedImage], regions: Path) -> None:
     whole = [item.name for item in loaded if item.regions is None]
     if len(whole) == len(loaded):
         raise InputError(f"No image has regions in {regions}. Name each regions file after its image.")

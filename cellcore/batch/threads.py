@@ -3,6 +3,7 @@
 import queue
 import threading
 from collections.abc import Generator, Sequence
+from contextvars import copy_context
 
 from cellcore.batch.worker import Finished, Task, Worker
 from cellcore.engine import cores
@@ -37,7 +38,7 @@ def on_threads(worker: Worker, tasks: Sequence[Task], threads: int) -> Generator
             return None
 
     for _ in range(min(threads, len(tasks))):
-        threading.Thread(target=work).start()
+        threading.Thread(target=copy_context().run, args=[work]).start()  # to report progress from there
     left = len(tasks)
     try:
         while left:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import sau_net
-from cellcore.annotations import Annotated
+from cellcore.annotations import DottedImage
 from experiments.counting.benchmarks import PUBLISHED_ABLATION
 from experiments.counting.figure import draw_sample
 from experiments.counting.trials import Protocol, Trial, describe, online, train
 
 
-def run_ablation_trial(protocol: Protocol, data: Sequence[Annotated], seed: int, folder: Path) -> Trial:
+def run_ablation_trial(protocol: Protocol, data: Sequence[DottedImage], seed: int, folder: Path) -> Trial:
     """The first two rows share one trained U-Net, and differ only in its batch-norm statistics."""
     training, test = protocol.split(data, seed)
     recipe = replace(protocol.recipe, online_at=None)

@@ -9,18 +9,18 @@ import h5py
 import numpy as np
 import pooch
 
-from cellcore.annotations import Annotated, Dots, load_annotated
+from cellcore.annotations import Dots, DottedImage, load_annotated
 from cellcore.console import progress, say
 from cellcore.errors import InputError
 from cellcore.images import as_image
 from experiments.counting.benchmarks import Benchmark
-from sau_net.points import find_points
+from sau_net.predict.points import find_points
 
 SOURCE = "https://raw.githubusercontent.com/ieee8023/countception/8387c305642af22c10032c82120043075f7ebaa2/"
 CHECKSUMS = Path(__file__).parent / "checksums"
 
 
-def load(benchmark: Benchmark, data_dir: Path | None) -> list[Annotated]:
+def load(benchmark: Benchmark, data_dir: Path | None) -> list[DottedImage]:
     """`data_dir` is the data set's folder or HDF5 file, or a folder that holds it as `vgg` or `vgg.hdf5`."""
     place = download(benchmark) if data_dir is None else data_dir
     names = (benchmark.name, f"{benchmark.name}.hdf5", f"{benchmark.name}.h5")
@@ -53,7 +53,7 @@ def download(
     return folder
 
 
-def summary(annotated: Sequence[Annotated]) -> str:
+def summary(annotated: Sequence[DottedImage]) -> str:
     """The data set's row of Table 1."""
     shapes = {entry.image.shape for entry in annotated}
     counts = [len(entry.dots.points) for entry in annotated]
@@ -61,7 +61,7 @@ def summary(annotated: Sequence[Annotated]) -> str:
     return f"{size}, {len(counts)} images, {np.mean(counts):.1f} ± {np.std(counts):.1f}"
 
 
-def _from_folders(benchmark: Benchmark, place: Path) -> list[Annotated]:
+def _from_folders(benchmark: Benchmark, place: Path) -> list[DottedImage]:
     def matching(pattern: str) -> list[Path]:
         return [place] if pattern == "." else sorted(place.glob(pattern))
 
@@ -71,12 +71,12 @@ def _from_folders(benchmark: Benchmark, place: Path) -> list[Annotated]:
     return [entry for pair in zip(images, dots, strict=True) for entry in load_annotated(*pair)]
 
 
-def _from_hdf5(path: Path) -> list[Annotated]:
+def _from_hdf5(path: Path) -> list[DottedImage]:
     with h5py.File(path) as file:
         if not {"imgs", "counts"} <= set(file):
             raise InputError(f"{path} must hold the arrays imgs and counts.")
         return [
-            Annotated(f"{index:04}", as_image(pixels), Dots(_dots_of(np.reshape(counts, pixels.shape[:2]))))
+            DottedImage(f"{index:04}", as_image(pixels), Dots(_dots_of(np.reshape(counts, pixels.shape[:2]))))
             for index, (pixels, counts) in enumerate(zip(file["imgs"], file["counts"], strict=True))
         ]
 
@@ -88,7 +88,7 @@ def _dots_of(counts: np.ndarray) -> np.ndarray:
     return find_points(counts[..., None].astype(np.float32), 0, round(float(counts.sum())), sigma=1)
 
 
-def _resized(entry: Annotated, side: int) -> Annotated:
+def _resized(entry: DottedImage, side: int) -> DottedImage:
     """Resizing a density map would change its sum, so the dots move and are drawn afterwards."""
     pixels = cv2.resize(np.asarray(entry.image.pixels), (side, side), interpolation=cv2.INTER_AREA)
     points = (entry.dots.points + 0.5) * np.divide(side, entry.image.shape) - 0.5

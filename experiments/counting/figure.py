@@ -4,13 +4,13 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from cellcore.annotations import Annotated
+from cellcore.annotations import DottedImage
 from cellcore.images import thumbnail
 from sau_net import Result
-from sau_net.density import density_map
+from sau_net.training.density import density_map
 
 
-def draw_sample(path: Path, entry: Annotated, result: Result) -> None:
+def draw_sample(path: Path, entry: DottedImage, result: Result) -> None:
     true = density_map(entry.dots.points, entry.image.shape, result.grid.sigma * result.grid.step[-1])
     figure = Figure(figsize=(10.5, 3.8), layout="constrained")
     panels = {

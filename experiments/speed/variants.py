@@ -10,7 +10,7 @@ import sau_net
 from cellcore.images import open_images
 from experiments.speed import inputs
 from experiments.speed.bench import Bench, Figures
-from sau_net.count_job import SAVES
+from sau_net.cli.count_job import SAVES
 
 VENDOR_FILES = {"ND2": "example-multichannel.nd2", "CZI": "s_1_t_1_c_1_z_1.czi", "LIF": "xz-example.lif"}
 STEPS_3D = 60  # weights do not change the network's time

@@ -11,8 +11,7 @@ from experiments.starter.data import Field, magnified
 from experiments.starter.pieces import training_pieces
 from experiments.watershed import count_by_watershed
 from sau_net.card import Scale
-from sau_net.counter import FEW_CELLS
-from sau_net.intervals import Calibration
+from sau_net.measure.intervals import Calibration
 from sau_net.nn.graph import restore_network, tile_engine
 from sau_net.recipes import TUNED, Augmentation
 
@@ -61,8 +60,6 @@ def calibrate(counter: sau_net.Counter, uses: dict[str, list[Field]]) -> sau_net
     )
 
     fields = uses["calibration"] + uses["unseen"]
-    sharpness = [counter.count(field.image).sharpness for field in fields if field.count >= FEW_CELLS]
-    counter = counter.changed(least_sharpness=float(np.quantile(sharpness, 0.03)))
     results = [(counter.count(field.image), field.count) for field in fields]
     predicted, true = np.transpose([(result.count, count) for result, count in results if not result.note])
     return counter.changed(calibration=Calibration.fit(predicted, true))

@@ -4,18 +4,18 @@ import cv2
 import numpy as np
 from scipy.ndimage import find_objects
 
-from cellcore.annotations import Annotated, Dots
+from cellcore.annotations import Dots, DottedImage
 from cellcore.annotations.objects import inner_point
 from cellcore.images import Image
 from experiments.starter.data import Field
-from sau_net.scaling import resize
+from sau_net.predict.scaling import resize
 
 DIAMETERS_PX = (7, 110)  # beyond the range that is promised, so that errors there grow slowly
 PIECE = 192  # side of a training piece, at the model's scale
 OVERLAP = 0.15  # the most that nuclei of a made-up clump share, as a part of the smaller one
 
 
-def training_pieces(fields: list[Field], zoom: float, pieces: int, seed: int) -> list[Annotated]:
+def training_pieces(fields: list[Field], zoom: float, pieces: int, seed: int) -> list[DottedImage]:
     """Random pieces at random magnifications, as the network sees them after resizing by `zoom`.
 
     A piece is cut from the mask too, so a nucleus that its border cuts counts as one, as in a real field.
@@ -43,7 +43,7 @@ def training_pieces(fields: list[Field], zoom: float, pieces: int, seed: int) ->
             plane = _exposed(plane, labels, diameters[index], rng)
         shape = np.rint(size * factor).astype(int)
         dots = (centres + 0.5) * shape / size - 0.5
-        made.append(Annotated(field.name, Image(resize(plane[..., None], shape.tolist())), Dots(dots)))
+        made.append(DottedImage(field.name, Image(resize(plane[..., None], shape.tolist())), Dots(dots)))
     return made
 
 

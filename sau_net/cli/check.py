@@ -14,8 +14,7 @@ from cellcore.console import say
 from cellcore.errors import InputError
 
 if TYPE_CHECKING:
-    from cellcore.annotations import Annotated as AnnotatedImage
-    from cellcore.annotations import Dots
+    from cellcore.annotations import Dots, DottedImage
     from cellcore.annotations.pairing import Pairing
     from cellcore.images import Image, ReadOptions, Source
 
@@ -75,7 +74,7 @@ def check(
 
 def _read(
     source: "Source", options: "ReadOptions", pairing: "Pairing | None", are_masks: bool
-) -> Iterator[tuple[str, "Image", "AnnotatedImage | None"]]:
+) -> Iterator[tuple[str, "Image", "DottedImage | None"]]:
     from cellcore.annotations.annotated import annotate
     from cellcore.images import item_name, open_images
 
@@ -107,7 +106,7 @@ def _describe(image: "Image") -> str:
     return "; ".join(parts + ["read tile by tile"] * isinstance(image.pixels, LazyArray))
 
 
-def _describe_dots(annotated: "AnnotatedImage | None") -> str:
+def _describe_dots(annotated: "DottedImage | None") -> str:
     if annotated is None:
         return "no dots file"
     text = f"{len(annotated.dots.points)} dots"

@@ -11,9 +11,9 @@ from cellcore.batch import parse_save, run_batch
 from cellcore.cli import Axes, Channel, Cluster, Overwrite, Pattern, Project
 from cellcore.errors import InputError
 from cellcore.images import ReadOptions
-from sau_net.count_job import SAVES, CountJob, CountOptions
+from sau_net.cli.count_job import SAVES, CountJob, CountOptions
 from sau_net.counter import STARTER
-from sau_net.markers import Marker
+from sau_net.measure.markers import Marker
 
 Diameter = Annotated[
     float | None, typer.Option("--diameter", metavar="PX", help="A typical cell's diameter in these images.")

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated as Typed
+from typing import Annotated
 
 import typer
 
 import sau_net
-from cellcore.annotations import Annotated, load_annotated
+from cellcore.annotations import DottedImage, load_annotated
 from cellcore.cli import Axes, Channel, Overwrite, Project, Seed
 from cellcore.console import say
 from cellcore.images import ReadOptions
@@ -16,25 +16,25 @@ from cellcore.recipes import pick
 from sau_net.cli.count import Diameter
 from sau_net.counter import STARTER
 
-Images = Typed[Path, typer.Argument(help="Folder of images.", show_default=False)]
-DotsFolder = Typed[Path, typer.Option("--dots", help="Folder with one dots file for each dotted image.")]
-RegionsFolder = Typed[
+Images = Annotated[Path, typer.Argument(help="Folder of images.", show_default=False)]
+DotsFolder = Annotated[Path, typer.Option("--dots", help="Folder with one dots file for each dotted image.")]
+RegionsFolder = Annotated[
     Path | None, typer.Option("--regions", help="Only these areas of the images are dotted.")
 ]
-AreMasks = Typed[bool, typer.Option("--dots-are-masks", help="Take one dot from each object of a mask.")]
+AreMasks = Annotated[bool, typer.Option("--dots-are-masks", help="Take one dot from each object of a mask.")]
 
 
 def train(
     images: Images,
     dots: DotsFolder,
-    out: Typed[Path, typer.Option(help="Model folder to write.")],
-    recipe: Typed[str, typer.Option(metavar="|".join(sau_net.RECIPES), help="How to train.")] = "tuned",
-    start: Typed[
+    out: Annotated[Path, typer.Option(help="Model folder to write.")],
+    recipe: Annotated[str, typer.Option(metavar="|".join(sau_net.RECIPES), help="How to train.")] = "tuned",
+    start: Annotated[
         str | None, typer.Option("--from", metavar="MODEL", help=f"Fine-tune a model, or '{STARTER}'.")
     ] = None,
     regions: RegionsFolder = None,
     are_masks: AreMasks = False,
-    calibrate: Typed[
+    calibrate: Annotated[
         bool, typer.Option("--calibrate", help="Cross-validate, to give counts an interval.")
     ] = False,
     seed: Seed = 0,
@@ -71,7 +71,7 @@ def train(
 def evaluate(
     images: Images,
     dots: DotsFolder,
-    model: Typed[str, typer.Option(help="Model folder.")] = STARTER,
+    model: Annotated[str, typer.Option(help="Model folder.")] = STARTER,
     regions: RegionsFolder = None,
     are_masks: AreMasks = False,
     diameter: Diameter = None,
@@ -107,7 +107,11 @@ def evaluate(
 
 
 def _write_page(
-    path: Path, title: str, annotated: Sequence[Annotated], scores: sau_net.Evaluation, facts: dict[str, str]
+    path: Path,
+    title: str,
+    annotated: Sequence[DottedImage],
+    scores: sau_net.Evaluation,
+    facts: dict[str, str],
 ) -> None:
     from cellcore.report import Overlay, write_count_evaluation
 

@@ -15,15 +15,15 @@ from cellcore.model_folder import pack_weights, unpack_weights
 from cellcore.nn.export import weights_of
 from cellcore.nn.training import device, seed_everything
 from cellcore.novelty import Familiar
-from sau_net.augment import empty_field
 from sau_net.card import Card
-from sau_net.crops import Crops
-from sau_net.examples import Example, plain_images, plain_tiles
 from sau_net.nn.batch_norm import pool_statistics
 from sau_net.nn.graph import network_for, restore_network, tile_engine, without_background
 from sau_net.nn.network import with_features
 from sau_net.nn.trainer import fit_network
 from sau_net.recipes import Recipe
+from sau_net.training.augment import empty_field
+from sau_net.training.crops import Crops
+from sau_net.training.examples import Example, plain_images, plain_tiles
 
 CPU_BATCH_PIXELS = 2_200_000  # the paper's network then trains in under 16 GiB
 FAMILIAR_CROPS = 128

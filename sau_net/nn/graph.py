@@ -13,9 +13,9 @@ from cellcore.model_folder import unpack_weights
 from cellcore.nn.export import export, load_weights, to_onnx
 from cellcore.nn.training import backend
 from sau_net.card import Card
-from sau_net.levels import measure_levels, normalise
 from sau_net.nn.network import build_network, with_features
 from sau_net.nn.resize import Resize
+from sau_net.predict.levels import measure_levels, normalise
 
 
 @keras.saving.register_keras_serializable("sau_net")

@@ -1,4 +1,4 @@
-"""What `sau_net.scaling.resize` does with OpenCV, as a layer for the exported graphs. A test ties the two."""
+"""What `scaling.resize` does with OpenCV, as a layer for the exported graphs. A test ties the two."""
 
 from itertools import product
 from typing import Any

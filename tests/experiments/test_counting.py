@@ -11,19 +11,20 @@ import h5py
 import numpy as np
 import pytest
 
-from cellcore.annotations import Annotated, Dots
+from cellcore.annotations import Dots, DottedImage
 from cellcore.errors import InputError
 from cellcore.images import as_image, encode_png
 from experiments.counting import data
 from experiments.counting.benchmarks import ADI, DCC, MBM, VGG
 from experiments.counting.trials import Protocol, kept
-from sau_net.density import density_map
 from sau_net.simulate import simulate_cells
+from sau_net.training.density import density_map
 
 
 def entries(names):
     return [
-        Annotated(name, as_image(np.full((4, 4), k)), Dots(np.zeros((1, 2)))) for k, name in enumerate(names)
+        DottedImage(name, as_image(np.full((4, 4), k)), Dots(np.zeros((1, 2))))
+        for k, name in enumerate(names)
     ]
 
 

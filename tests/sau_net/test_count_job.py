@@ -10,9 +10,10 @@ import tifffile
 from cellcore.annotations import read_regions
 from cellcore.errors import InputError
 from cellcore.images import Image
-from sau_net import count_job, count_outputs, markers
-from sau_net.count_job import Counted
-from sau_net.markers import Marker, measure
+from sau_net.cli import count_job, count_outputs
+from sau_net.cli.count_job import Counted
+from sau_net.measure import markers
+from sau_net.measure.markers import Marker, measure
 from sau_net.result import DensityGrid, Result
 
 SHAPE = (40, 60)
@@ -27,8 +28,10 @@ def counted(*, classes=False, regions=None, stain=None, depth=()):
     grid = DensityGrid(
         values if classes else values.sum(axis=-1, keepdims=True), np.ones(len(shape)), shape, 1
     )
-    result = Result(4, (3, 5), "", {"live": 3, "dead": 1} if classes else {}, 0.3, grid)
     image = Image(np.zeros((*shape, 1), np.uint8), spacing_um=(10,) * len(shape))
+    result = Result(
+        4, (3, 5), (), {"live": 3, "dead": 1} if classes else {}, grid, image, np.full(len(shape), 8)
+    )
     marker = stain and Marker("2", 100)
     return Counted(
         image, result, regions and read_regions(regions, image), marker, stain, np.full(len(shape), 8)

@@ -8,9 +8,9 @@ import tifffile
 import sau_net
 from cellcore.errors import InputError
 from cellcore.images import Image
-from sau_net.evaluation import matched_pairs
-from sau_net.intervals import Calibration
+from sau_net.measure.intervals import Calibration
 from sau_net.simulate import simulate_cells
+from sau_net.training.evaluation import matched_pairs
 
 SCENE, DOTS = simulate_cells((203, 250), 100, seed=100)
 

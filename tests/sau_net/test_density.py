@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cellcore.images import Image
-from sau_net.density import density_map
-from sau_net.points import find_points
+from sau_net.predict.points import find_points
+from sau_net.predict.scaling import ScaledImage
 from sau_net.result import DensityGrid
-from sau_net.scaling import ScaledImage
+from sau_net.training.density import density_map
 
 SHAPES = st.lists(st.integers(1, 24), min_size=2, max_size=3).map(tuple)
 SEEDS = st.integers(0, 2**16)

@@ -11,7 +11,7 @@ from cellcore.engine import Engine
 from cellcore.errors import InputError
 from cellcore.images import Image
 from sau_net.nn.resize import Resize
-from sau_net.scaling import ScaledImage
+from sau_net.predict.scaling import ScaledImage
 from sau_net.simulate import simulate_cells
 
 IMAGES = np.stack([simulate_cells((101, 130), cells, seed=200)[0] for cells in (0, 20, 45)])

@@ -87,7 +87,9 @@ def test_another_process_trains_the_same_model_and_opens_no_connection(folder, t
 
 def test_a_failed_training_leaves_the_old_model_whole(folder, trained, monkeypatch):
     before = sau_net.load(trained).fingerprint
-    monkeypatch.setattr("sau_net.crops.Crops.__call__", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+    monkeypatch.setattr(
+        "sau_net.training.crops.Crops.__call__", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt)
+    )
     arguments = ("train", folder / "images", "--dots", folder / "dots", "--out", trained)
     assert (run(*arguments).exit_code, run(*arguments, "--overwrite").exit_code) == (2, 130)
     assert sau_net.load(trained).fingerprint == before

@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 
 import sau_net
-from cellcore.annotations import Annotated, Dots, read_regions
+from cellcore.annotations import Dots, DottedImage, read_regions
 from cellcore.errors import InputError
 from cellcore.images import Image, as_image, encode_png
-from sau_net.crops import Crops
 from sau_net.nn.fitting import for_this_device
-from sau_net.planning import plan
 from sau_net.recipes import PAPER, TUNED
 from sau_net.simulate import simulate_cells
+from sau_net.training.crops import Crops
+from sau_net.training.planning import plan
 
 
 def fields(count=4, first=0, **options):
     made = [simulate_cells(seed=seed, **options) for seed in range(first, first + count)]
-    return [Annotated(f"field {k}", as_image(image), Dots(dots)) for k, (image, dots) in enumerate(made)]
+    return [DottedImage(f"field {k}", as_image(image), Dots(dots)) for k, (image, dots) in enumerate(made)]
 
 
 @pytest.mark.parametrize("diameter", [8, 24, 50])

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from cellcore.tiling import tiles
-from sau_net.augment import empty_field, flip_and_turn, relight, warp, within
-from sau_net.examples import Example, covered, pad_to, round_up
+from sau_net.predict.scaling import ScaledImage
 from sau_net.recipes import Recipe
-from sau_net.scaling import ScaledImage
+from sau_net.training.augment import empty_field, flip_and_turn, relight, warp, within
+from sau_net.training.examples import Example, covered, pad_to, round_up
 
 
 class Crops:

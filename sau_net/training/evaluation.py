@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellcore.annotations import Annotated, Regions
+from cellcore.annotations import DottedImage, Regions
 from cellcore.console import progress
 from cellcore.digest import digest
 from cellcore.errors import InputError
 from cellcore.tiling import tiles
 from sau_net.counter import Counter
-from sau_net.examples import covered, in_regions
 from sau_net.result import Result
+from sau_net.training.examples import covered, in_regions
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Evaluation:
 
 def evaluate_annotated(
     counter: Counter,
-    annotated: Sequence[Annotated],
+    annotated: Sequence[DottedImage],
     radius_px: float | None = None,
     diameter: float | None = None,
 ) -> Evaluation:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cellcore.annotations import Annotated
+from cellcore.annotations import DottedImage
 from cellcore.console import say
 from cellcore.images import Image
 from sau_net.card import Scale
@@ -14,7 +14,7 @@ DOTS_USED = 300
 SMALLEST = 0.6  # share of the wanted diameter, below which a dot's Gaussian outgrows its cell
 
 
-def training_scale(annotated: Sequence[Annotated], wanted_px: float | None) -> Scale:
+def training_scale(annotated: Sequence[DottedImage], wanted_px: float | None) -> Scale:
     """The scale that shrinks large cells to `wanted_px`. With None, images stay as they are."""
     images, dots = [entry.image for entry in annotated], [entry.dots.points for entry in annotated]
     to_common, spacing = np.ones((len(images), len(images[0].shape))), None

@@ -17,9 +17,9 @@ from cellcore.images.finding import input_root
 from cellcore.report import Chart, Overlay, encode_overlay
 from cellcore.tables import Row
 from cellcore.tiling import Window, tiles
-from sau_net.count_outputs import WHOLE_PIXELS, detail, region_outlines, whole, write_density
+from sau_net.cli.count_outputs import WHOLE_PIXELS, detail, region_outlines, whole, write_density
 from sau_net.counter import load
-from sau_net.markers import Marker, block_shape, measure, within
+from sau_net.measure.markers import Marker, block_shape, measure, within
 from sau_net.result import Result
 
 POINT_SAVES = {"points" if format == "csv" else format: format for format in POINT_FORMATS}
@@ -108,7 +108,7 @@ def _region_files(regions: Path, paths: Sequence[Path]) -> Companions:
     return Companions(regions, images=images)
 
 
-class Share(NamedTuple):
+class RegionCount(NamedTuple):
     """What lies in one region, or in the whole image."""
 
     region: str | None
@@ -191,11 +191,11 @@ class Counted:
         outlines = region_outlines(self.regions, window) if self.regions and fits else []
         return Overlay(self.image, points=points, labels=labels, classes=classes, outlines=outlines)
 
-    def _in_all(self) -> Share:
+    def _in_all(self) -> RegionCount:
         cells = np.arange(len(self.result.points) if self.marker else 0)
-        return Share(None, np.array(self.result.counts), math.prod(self.image.shape), cells)
+        return RegionCount(None, np.array(self.result.counts), math.prod(self.image.shape), cells)
 
-    def _by_region(self, regions: Regions) -> list[Share]:
+    def _by_region(self, regions: Regions) -> list[RegionCount]:
         shape, size = self.image.shape, len(regions.names)
         counts, pixels = np.zeros((size, len(self.result.counts))), [0] * size
         cells: list[list[int]] = [[] for _ in range(size)]
@@ -210,7 +210,7 @@ class Counted:
                 inside, at = within(places, part)
                 cells[index] += near[inside[mask[tuple(at.T)]]].tolist()
         indices = (np.array(found, int) for found in cells)
-        return list(map(Share, regions.names, counts, pixels, indices))
+        return list(map(RegionCount, regions.names, counts, pixels, indices))
 
     def _percent_positive(self, cells: np.ndarray) -> float | None:
         if not self.marker:

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from cellcore.annotations import Annotated, Dots, as_dots, load_annotated
+from cellcore.annotations import Dots, DottedImage, as_dots, load_annotated
 from cellcore.annotations.annotated import with_common_classes
 from cellcore.console import say
 from cellcore.errors import InputError
 from cellcore.recipes import pick
 from sau_net.counter import Counter, ImageLike, as_counted
-from sau_net.evaluation import Evaluation, evaluate_annotated
-from sau_net.examples import Example, round_up
-from sau_net.intervals import MIN_IMAGES, Calibration
-from sau_net.planning import plan
+from sau_net.measure.intervals import MIN_IMAGES, Calibration
 from sau_net.recipes import RECIPES, Recipe
+from sau_net.training.evaluation import Evaluation, evaluate_annotated
+from sau_net.training.examples import Example, round_up
+from sau_net.training.planning import plan
 
 FOLDS = 3
 
@@ -53,7 +53,7 @@ def train(
 
 
 def train_annotated(
-    annotated: Sequence[Annotated],
+    annotated: Sequence[DottedImage],
     *,
     seed: int = 0,
     recipe: Recipe | str = "tuned",
@@ -139,7 +139,7 @@ def _going_on_from(start: Counter, recipe: Recipe, axes: int) -> Recipe:
     )
 
 
-def as_annotated(images: ImagesLike, dots: DotsLike) -> list[Annotated]:
+def as_annotated(images: ImagesLike, dots: DotsLike) -> list[DottedImage]:
     if isinstance(images, str | PathLike) and isinstance(dots, str | PathLike):
         return load_annotated(Path(images), Path(dots))
     if (
@@ -160,4 +160,4 @@ def as_annotated(images: ImagesLike, dots: DotsLike) -> list[Annotated]:
             marked[name] = as_dots(its_dots, read[name])
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
-    return [Annotated(name, read[name], own) for name, own in with_common_classes(marked).items()]
+    return [DottedImage(name, read[name], own) for name, own in with_common_classes(marked).items()]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter, minimum_filter
 
-from sau_net.levels import CLIP, measure_levels, normalise
+from sau_net.predict.levels import CLIP, measure_levels, normalise
 from sau_net.recipes import Augmentation
 
 SQUEEZE = 1.15

@@ -10,10 +10,10 @@ import numpy as np
 from cellcore.annotations import Regions
 from cellcore.images import Image
 from cellcore.tiling import Window, tiles
-from sau_net.density import density_map
-from sau_net.levels import normalise
+from sau_net.predict.levels import normalise
+from sau_net.predict.scaling import ScaledImage
 from sau_net.recipes import Recipe
-from sau_net.scaling import ScaledImage
+from sau_net.training.density import density_map
 
 PLAIN_PIXELS = 2**24  # online batch norm pools at most this many
 BATCH_PIXELS = 2**19

@@ -5,22 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellcore.annotations import Annotated
+from cellcore.annotations import DottedImage
 from cellcore.artefacts import without_artefacts
 from cellcore.console import say
 from cellcore.digest import digest
 from cellcore.errors import InputError
 from cellcore.images import Image, fit_channels, in_channel_order
 from sau_net.card import Card, Scale
-from sau_net.cell_size import training_scale
-from sau_net.density import peak_height
-from sau_net.examples import Example, in_regions
-from sau_net.levels import has_light_ground
+from sau_net.predict.levels import has_light_ground
+from sau_net.predict.scaling import ScaledImage
 from sau_net.recipes import Recipe
-from sau_net.scaling import ScaledImage
+from sau_net.training.cell_size import training_scale
+from sau_net.training.density import peak_height
+from sau_net.training.examples import Example, in_regions
 
 
-def plan(annotated: Sequence[Annotated], recipe: Recipe, seed: int) -> tuple[Card, list[Example]]:
+def plan(annotated: Sequence[DottedImage], recipe: Recipe, seed: int) -> tuple[Card, list[Example]]:
     if not any(len(entry.dots.points) for entry in annotated):
         raise InputError("There are no dots to learn from: every image's dots are empty.")
     if not any(in_regions(entry.dots.points, entry.regions).any() for entry in annotated):
@@ -49,7 +49,7 @@ def plan(annotated: Sequence[Annotated], recipe: Recipe, seed: int) -> tuple[Car
     return card, [example_of(entry, card) for entry in annotated]
 
 
-def example_of(entry: Annotated, card: Card) -> Example:
+def example_of(entry: DottedImage, card: Card) -> Example:
     points, labels = entry.dots.points, np.array(entry.dots.classes or (), str)
     by_class = tuple(points[labels == name] for name in card.classes) or (points,)
     return replace(unlabelled(entry.image, card), points_by_class=by_class, regions=entry.regions)
@@ -60,7 +60,7 @@ def unlabelled(image: Image, card: Card, diameter_px: float | None = None) -> Ex
     return Example(image, zoom, card.levels_for(ScaledImage(image, zoom)))
 
 
-def _with_one_kind_of_image(annotated: Sequence[Annotated]) -> list[Annotated]:
+def _with_one_kind_of_image(annotated: Sequence[DottedImage]) -> list[DottedImage]:
     """Grey and colour images together train a grey model, unless colour may tell classes apart."""
     plainest = min(annotated, key=lambda entry: entry.image.channels)
     model, fitted, notes = plainest.image, [], set()
@@ -81,7 +81,7 @@ def _with_one_kind_of_image(annotated: Sequence[Annotated]) -> list[Annotated]:
     return fitted
 
 
-def _classes(annotated: Sequence[Annotated]) -> tuple[str, ...]:
+def _classes(annotated: Sequence[DottedImage]) -> tuple[str, ...]:
     """The class names, if the dots have more than one."""
     names = sorted({name for entry in annotated for name in entry.dots.classes or ()})
     return tuple(names) if len(names) > 1 else ()

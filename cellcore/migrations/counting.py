@@ -1,0 +1,3 @@
+"""The formats of counters."""
+
+STEPS = ()

@@ -1,0 +1,1 @@
+"""From an image to density, points and outlines: scale, normalise, tile."""

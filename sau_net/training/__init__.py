@@ -1,0 +1,1 @@
+"""Teaching a counter from dots, and scoring it against them."""
