@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from sau_net.nn.muon import KernelMuon
+from cellcore.nn.muon import KernelMuon
 from sau_net.recipes import Recipe
 
 WINDOW = 8  # values along each side of the windows whose counts are compared

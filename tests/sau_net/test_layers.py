@@ -2,9 +2,9 @@ import keras
 import numpy as np
 import pytest
 
+from cellcore.nn.muon import orthogonalise
 from sau_net.nn import OnlineBatchNorm, SelfAttention, build_network, density_loss, pool_statistics
 from sau_net.nn.batch_norm import anchor_statistics
-from sau_net.nn.muon import orthogonalise
 from sau_net.nn.objective import learning_rate
 from sau_net.recipes import PAPER
 
