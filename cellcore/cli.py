@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -22,6 +23,20 @@ Channel = Annotated[
 ]
 Project = Annotated[
     str | None, typer.Option("--project", metavar="max", help="Flatten z-stacks by their maximum.")
+]
+PixelSize = Annotated[
+    float | None,
+    typer.Option("--pixel-size", metavar="UM", help="A pixel's width in µm, for files that do not say."),
+]
+PlateLayout = Annotated[
+    Path | None,
+    typer.Option(
+        "--layout", metavar="FILE.csv", help="Each well's condition, as a list or as a plate-shaped grid."
+    ),
+]
+Pictures = Annotated[
+    int | None,
+    typer.Option("--pictures", metavar="N", min=0, help="Picture at most N images in the report, not all."),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what an earlier run left in --out.")]
 Pattern = Annotated[

@@ -5,7 +5,10 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+import numpy as np
+
 Row = Mapping[str, str | int | None]
+Columns = Mapping[str, np.ndarray]  # many rows: arrays of one length that hold numbers, booleans or text
 Line = tuple[int, list[str]]  # its number in the file, and its cells
 
 # A spreadsheet runs what starts like this as a formula. A signed number is harmless.

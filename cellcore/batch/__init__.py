@@ -8,7 +8,7 @@ threads or Dask, failed rows, resuming, `--pattern`, `wells.csv`, `report.html` 
             self.meter = load(model, threads=threads)
             self.model, self.fingerprint = str(model), self.meter.fingerprint
             self.options = {"save": sorted(save)}
-            self.layout = Layout(table="brightness.csv", columns=("level",), measure="level")
+            self.tables = Tables(table="brightness.csv", columns=("level",), measure="level")
 
         def __call__(self, image: Image, name: str) -> Outcome:
             result = self.meter.measure(image)
@@ -25,7 +25,7 @@ The second argument makes the job from a number of engine threads. It is called 
 and is all that is pickled for a cluster, so give it absolute paths.
 """
 
-from cellcore.batch.job import Job, Layout, Outcome, parse_save
+from cellcore.batch.job import Done, Ending, Final, Job, Layout, Outcome, Tables, parse_save
 from cellcore.batch.run import run_batch
 
-__all__ = ["Job", "Layout", "Outcome", "parse_save", "run_batch"]
+__all__ = ["Done", "Ending", "Final", "Job", "Layout", "Outcome", "Tables", "parse_save", "run_batch"]

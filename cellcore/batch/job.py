@@ -6,25 +6,37 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cellcore.errors import InputError
 from cellcore.images import Image, Source
 from cellcore.report import Chart, Overlay
-from cellcore.tables import Row
+from cellcore.tables import Columns, Row
+
+Content = bytes | Callable[[Path], None]  # of a file, or a function that writes it to the path given
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
-    """A job's tables. The runner adds `file`, `scene`, `time`, `status`, `note` and the pattern's groups."""
+class Tables:
+    """A job's tables. The runner adds `file`, `status`, `note` and the columns of the image's identity."""
 
     table: str  # such as "counts.csv"
     columns: tuple[str, ...]
     measure: str  # the numeric column whose spread the report shows, and whose mean a well gets
     adds_up: bool = False  # a well also gets the measure's total
-    rates: tuple[str, ...] = ()  # columns that a well averages, weighting each field by its measure
+    sums: tuple[str, ...] = ()  # other columns that a well adds up, such as `colonies`
+    rates: tuple[str, ...] = ()  # other columns that a well averages, such as `percent_positive`
+    # For the measure or a rate: the key of a row, which need not be a column, that holds its denominator.
+    # Without one, fields weigh the same in the measure, and as much as their measure in a rate.
+    weights: Mapping[str, str] = field(default_factory=dict)
     category: str | None = None  # a column of labels, such as `grade`; the report and wells tally them
     parts: tuple[str, ...] = ()  # columns that tell one image's rows apart, such as `region`; never summed
     optional: tuple[str, ...] = ()  # those of `columns` that are left out when no row has a value
     extra_tables: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # file name -> columns
+    big_tables: tuple[str, ...] = ()  # file names; their rows come from `Job.finish` and go straight to disk
+
+
+Layout = Tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,18 +47,62 @@ class Outcome:
     note: str = ""
     doubtful: bool = False  # the report shows it first
     extra_rows: Mapping[str, Sequence[Row]] = field(default_factory=dict)  # by table name
-    # By path below the results folder: the content, or a function that writes it to the path given.
-    files: Mapping[str, bytes | Callable[[Path], None]] = field(default_factory=dict)
+    files: Mapping[str, Content] = field(default_factory=dict)  # by path below the results folder
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict)  # numbers kept on disk for `Job.finish`
+    memo: Mapping[str, Any] = field(default_factory=dict)  # a few JSON values for `Job.finish`
     overlay: Callable[[], Overlay] | None = None  # called only for the few images that the report pictures
     tally: Sequence[int] = ()  # a histogram, summed over the run for `Job.charts`
-    rests_on: Sequence[Path] = ()  # other files that were read: when one changes, the image is done again
+    rests_on: Sequence[Path] = ()  # other files: when one changes, appears or goes, the image is done again
+
+
+@dataclass(frozen=True, kw_only=True)
+class Done:
+    """An image that did not fail, as `Job.finish` sees it, whichever run or machine worked on it."""
+
+    name: str
+    identity: Row  # `file`, and where they apply `scene`, `time`, `well`, `condition` and the like
+    negative_control: bool
+    rows: Sequence[Row]
+    memo: Mapping[str, Any]
+    arrays: Callable[[], dict[str, np.ndarray]]  # reads them from disk at each call
+    image: Callable[[], Image]  # reads it again, which is slow
+
+
+@dataclass(frozen=True, kw_only=True)
+class Final:
+    """What could be said of one image only at the end of the run."""
+
+    rows: Sequence[Row] | None = None  # in place of the outcome's
+    big_rows: Mapping[str, Columns] = field(default_factory=dict)  # by table name
+    files: Mapping[str, Content] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ending:
+    """What a job concludes from all images together."""
+
+    final: Callable[[Done], Final] = lambda _: Final()  # called once for each image, in the table's order
+    big_columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # for each of `big_tables`
+    facts: Mapping[str, Any] = field(default_factory=dict)  # JSON values, added to run.json
+    charts: Sequence[Chart] = ()
+    methods: Sequence[str] = ()  # sentences for methods.txt
+    warnings: Sequence[str] = ()  # said on the terminal and shown in the report
 
 
 class Job(ABC):
-    layout: Layout
+    tables: Tables
     model: str  # as the user would name it
     fingerprint: str  # of the model
-    options: Mapping[str, Any]  # JSON values: all else that changes the results. A change needs --overwrite.
+    options: Mapping[str, Any]  # JSON values: all else that changes an outcome. A change needs --overwrite.
+    final_options: Mapping[str, Any] = {}  # those that only `finish` reads. A change does no image again.
+
+    @property
+    def layout(self) -> Tables:
+        return self.tables
+
+    @layout.setter
+    def layout(self, tables: Tables) -> None:
+        self.tables = tables
 
     @abstractmethod
     def __call__(self, image: Image, name: str) -> Outcome:
@@ -58,6 +114,10 @@ class Job(ABC):
     def inputs_among(self, sources: list[Source]) -> list[Source]:
         """Leave out images that the job reads for another purpose."""
         return sources
+
+    def finish(self, images: Sequence[Done]) -> Ending:
+        """Called at the end of every run with all of the folder's images, which may be none."""
+        return Ending()
 
     def charts(self, tally: Sequence[int]) -> Sequence[Chart]:
         """More charts for the report, from the sum of all tallies."""

@@ -18,7 +18,7 @@ from cellcore.batch.summary import REPORT, Summary, some
 from cellcore.batch.threads import engine_threads, on_threads
 from cellcore.batch.wells import ORIGIN
 from cellcore.batch.worker import MOST_PICTURES, Finished, Task, Worker, failed
-from cellcore.console import progress, say
+from cellcore.console import OnProgress, progress, reporting_to, say
 from cellcore.engine import cores
 from cellcore.images import ReadOptions, Source, find_images
 
@@ -32,10 +32,16 @@ def run_batch(
     *,
     read: ReadOptions = ReadOptions(),  # noqa: B008 (it is frozen)
     pattern: str | None = None,
+    layout: Path | None = None,
+    pictures: int | None = None,
     cluster: str | None = None,
     overwrite: bool = False,
+    progress: OnProgress | None = None,
 ) -> int:
-    """Run a job on every image below `paths`, and return the exit status."""
+    """Run a job on every image below `paths`, and return the exit status.
+
+    An exception that `progress` raises stops the run, which a later call takes up again.
+    """
     sources = find_images(paths)
     per_call = engine_threads([sum(stamp_of(source.path)[:1]) for source in sources])
     job = make_job(per_call)
@@ -46,6 +52,7 @@ def run_batch(
     settings = {"version": version("sau-mil-net"), "model": job.fingerprint, "options": options}
 
     with ExitStack() as stack:
+        stack.enter_context(reporting_to(progress))
         if cluster:
             from cellcore.batch.cluster import Remote, connect, on_cluster
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from cellcore.batch.job import Layout
+from cellcore.batch.job import Tables
 from cellcore.tables import Row, natural_order, numbers
 
 # Groups of --pattern that tell a well's fields apart. Any other may be a plate or a day, and is never summed.
@@ -19,7 +19,7 @@ class Wells(NamedTuple):
     rows: list[Row]
 
 
-def _keys(rows: Sequence[Row], groups: Sequence[str], layout: Layout) -> list[str]:
+def _keys(rows: Sequence[Row], groups: Sequence[str], layout: Tables) -> list[str]:
     named = [
         group for group in groups if group.lower() not in FIELD_GROUPS and group not in ("well", "scene")
     ]
@@ -29,7 +29,7 @@ def _keys(rows: Sequence[Row], groups: Sequence[str], layout: Layout) -> list[st
     return [ORIGIN, *keys] if len(origins) > 1 else keys
 
 
-def summarise_wells(rows: Sequence[Row], groups: Sequence[str], layout: Layout) -> Wells:
+def summarise_wells(rows: Sequence[Row], groups: Sequence[str], layout: Tables) -> Wells:
     """`rows` are the main table's, and `groups` those of the pattern."""
     keys = _keys(rows, groups, layout)
     wells: dict[tuple[str, ...], list[Row]] = defaultdict(list)
@@ -60,7 +60,7 @@ def summarise_wells(rows: Sequence[Row], groups: Sequence[str], layout: Layout) 
     return Wells(keys, [*keys, "fields", "failed_fields", *figures, *(f"n_{name}" for name in labels)], table)
 
 
-def mean_column(layout: Layout) -> str:
+def mean_column(layout: Tables) -> str:
     return "mean" if layout.adds_up else f"mean_{layout.measure}"
 
 
