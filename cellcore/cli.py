@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -78,9 +79,23 @@ class _Commands(typer.core.TyperGroup):
                 vars(parameter)["display_type_rich"] = lambda ctx: None
         return command
 
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            _refuse_repeats(command, rest, command.context_class(command, ctx, name))
+        return name, command, rest
+
     def invoke(self, ctx: Any) -> Any:
         with expected_failures():
             return super().invoke(ctx)
+
+
+def _refuse_repeats(command: Any, args: list[str], ctx: Any) -> None:
+    """Typer would keep the last value of an option that is given twice, and drop the others."""
+    *_, given = command.make_parser(ctx).parse_args(list(args))
+    for option, times in Counter(given).items():
+        if times > 1 and not (option.multiple or option.is_flag):
+            raise InputError(f"{option.opts[0]} is given {times} times, and takes one value. Give it once.")
 
 
 def new_app(help: str) -> typer.Typer:

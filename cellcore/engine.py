@@ -1,6 +1,9 @@
 """Running a model's graph with ONNX Runtime."""
 
+import math
 import os
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -8,10 +11,25 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when onnxruntime is impo
 
 import onnxruntime
 
+# A container's share of processor time, as a quota and a period, under cgroup versions 2 and 1.
+QUOTA_FILES = (
+    ["/sys/fs/cgroup/cpu.max"],
+    ["/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "/sys/fs/cgroup/cpu/cpu.cfs_period_us"],
+)
+
 
 def cores() -> int:
-    """Those that this process may use, which under SLURM are fewer than the node has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, which under SLURM or in a container are fewer than the machine has.
+
+    `joblib.cpu_count` gives the same, but importing it would delay every command.
+    """
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for paths in QUOTA_FILES:
+        with suppress(OSError, ValueError):  # no such file, or the quota is "max"
+            quota, period = (int(word) for path in paths for word in Path(path).read_bytes().split())
+            if quota > 0:
+                return min(allowed, math.ceil(quota / period))
+    return allowed
 
 
 class Engine:

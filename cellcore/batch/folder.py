@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import shutil
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -60,7 +60,11 @@ class ResultsFolder:
         current = {*summaries, *self.locked.values()}
         for entry in self.journal.files.values():
             current.update(name for item in entry["items"].values() for name in item["outputs"])
-        for name in self.journal.written.keys() - current:
+        self.discard(self.journal.written.keys() - current)
+
+    def discard(self, names: Iterable[str]) -> None:
+        """Delete those of these outputs that we wrote and that are unchanged."""
+        for name in self.journal.written.keys() & names:
             with suppress(OSError):  # open elsewhere: a later run deletes it
                 if self._is_free(name):
                     (self.path / name).unlink(missing_ok=True)

@@ -34,6 +34,7 @@ class Tables:
     optional: tuple[str, ...] = ()  # those of `columns` that are left out when no row has a value
     extra_tables: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # file name -> columns
     big_tables: tuple[str, ...] = ()  # file names; their rows come from `Job.finish` and go straight to disk
+    meanings: Mapping[str, str] = field(default_factory=dict)  # a sentence for each column, for the report
 
 
 Layout = Tables
@@ -86,6 +87,7 @@ class Ending:
     facts: Mapping[str, Any] = field(default_factory=dict)  # JSON values, added to run.json
     charts: Sequence[Chart] = ()
     methods: Sequence[str] = ()  # sentences for methods.txt
+    citations: Sequence[str] = ()
     warnings: Sequence[str] = ()  # said on the terminal and shown in the report
 
 
@@ -124,9 +126,10 @@ class Job(ABC):
         return ()
 
 
-def parse_save(text: str | None, choices: Sequence[str]) -> list[str]:
-    """The values of `--save a,b`, sorted."""
-    asked = {word.strip().lower() for word in (text or "").split(",")} - {""}
+def parse_save(given: str | Sequence[str] | None, choices: Sequence[str]) -> list[str]:
+    """The values of `--save a,b --save c`, sorted."""
+    text = given if isinstance(given, str) else ",".join(given or ())
+    asked = {word.strip().lower() for word in text.split(",")} - {""}
     if unknown := asked - set(choices):
         raise InputError(f"--save does not know '{min(unknown)}'. Choose among {', '.join(choices)}.")
     return sorted(asked)
