@@ -5,7 +5,7 @@ from cellcore.annotations.companions import Companions
 from cellcore.annotations.dots import as_dots, read_dots
 from cellcore.annotations.labels import read_labels
 from cellcore.annotations.marks import Dots
-from cellcore.annotations.regions import Regions, read_regions
+from cellcore.annotations.regions import Regions, RegionsLike, as_regions, read_regions
 from cellcore.annotations.writing import OUTLINE_FORMATS, POINT_FORMATS, encode_outlines, encode_points
 
 __all__ = [
@@ -15,7 +15,9 @@ __all__ = [
     "Dots",
     "DottedImage",
     "Regions",
+    "RegionsLike",
     "as_dots",
+    "as_regions",
     "encode_outlines",
     "encode_points",
     "load_annotated",

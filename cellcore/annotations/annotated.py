@@ -35,10 +35,20 @@ def load_annotated(
     *,
     regions: Path | None = None,
     are_masks: bool = False,
+    pattern: str | None = None,
 ) -> list[DottedImage]:
-    """Every image that has dots, sorted by name. Says how many have none."""
+    """Every image that has dots, sorted by name. Says how many have none.
+
+    The groups `channel` and `z` of `pattern` join files into fields, as an instrument's own names do.
+    """
     paths = [Path(images)] if isinstance(images, str | PathLike) else [Path(path) for path in images]
-    pairing = Pairing(paths, Path(dots), Path(regions) if regions else None)
+    pairing = Pairing(
+        paths,
+        Path(dots),
+        Path(regions) if regions else None,
+        pattern=pattern,
+        join_channels=options.channel is not None,
+    )
     loaded, left_out = [], []
     for source in pairing.sources:
         if not pairing.may_have_dots(source):  # so it is never opened, and may even be unreadable
@@ -69,7 +79,7 @@ def annotate(source: Source, image: Image, pairing: Pairing, are_masks: bool) ->
     files = pairing.dots_files(source, image)
     if not files:
         return None
-    regions_file = pairing.regions.find(name, source.path) if pairing.regions else None
+    regions_file = pairing.regions.find_for(source, image) if pairing.regions else None
     regions = read_regions(regions_file, image) if regions_file else None
     first, *others = (read_dots(f, image, are_masks=are_masks, partial=regions is not None) for f in files)
     for file, other in zip(files[1:], others, strict=True):
@@ -85,7 +95,7 @@ def _load(
     source: Source, pairing: Pairing, options: ReadOptions, are_masks: bool
 ) -> Iterator[tuple[str, DottedImage | None]]:
     try:
-        with open_images(source.path, options) as images:
+        with open_images(source, options) as images:
             for image in images:
                 yield item_name(source, image), annotate(source, image, pairing, are_masks)
     except InputError as error:

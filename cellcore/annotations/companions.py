@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from cellcore.annotations.formats import MODULES
 from cellcore.errors import InputError
+from cellcore.images import Image, Source, item_name
 from cellcore.images.finding import check_exists, is_folder, is_results_folder, walk
 from cellcore.images.formats import BY_SUFFIX, UNREAD_SUFFIXES, is_image_name
 
@@ -63,6 +64,13 @@ class Companions:
         paths = [match.path for match in self.matches(name, image) or self.matches(file_name_of(name), image)]
         if len(paths) > 1:
             raise InputError(f"{name}: both {paths[0]} and {paths[1]} belong to it. Move one away.")
+        return paths[0] if paths else None
+
+    def find_for(self, source: Source, image: Image) -> Path | None:
+        """As `find`, through the name of any of the field's files."""
+        paths = sorted({path for f in source.files if (path := self.find(item_name(f, image), f.path))})
+        if len(paths) > 1:
+            raise InputError(f"{source.name}: both {paths[0]} and {paths[1]} belong to it. Move one away.")
         return paths[0] if paths else None
 
     def matches(self, name: str, image: Path | None = None) -> list[Match]:
@@ -128,11 +136,11 @@ def _image_keys(name: str) -> dict[str, int]:
     return dict.fromkeys(_without(_IMAGE_WORDS, stem), 1) | {base: 0, stem: 0}
 
 
-def file_name_of(item_name: str) -> str:
-    """`item_name` without its scene and time."""
-    folder, slash, base = item_name.rpartition("/")
+def file_name_of(name: str) -> str:
+    """An `item_name` without its scene and time."""
+    folder, slash, base = name.rpartition("/")
     ends = [found.end() for found in _IMAGE_SUFFIX.finditer(base)]
-    return folder + slash + base[: ends[-1]] if ends else item_name
+    return folder + slash + base[: ends[-1]] if ends else name
 
 
 def _plain(name: str) -> str:

@@ -19,6 +19,9 @@ class Dots:
         return {key: np.array(groups[key]) for key in sorted(groups)}
 
 
+Outline = tuple[np.ndarray, str, str]  # to be written: corners (n, 2), name, and class or ""
+
+
 class Place(NamedTuple):
     """Where in a stack a mark lies, as far as its file says. All count from 0."""
 

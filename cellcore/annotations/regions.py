@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from cellcore.errors import InputError
 from cellcore.images import Image, Pixels
 from cellcore.images.formats import is_image_name
 from cellcore.images.limits import size_text
+from cellcore.images.reading import explaining
 from cellcore.tiling import Window, tiles
 
 MAX_REGIONS = 10_000
@@ -42,6 +45,9 @@ class Regions(ABC):
 
     @abstractmethod
     def _masks(self, window: Window) -> Iterator[Part]: ...
+
+
+RegionsLike = Regions | str | PathLike | np.ndarray | Sequence[Any] | Mapping[str, Any]
 
 
 class _Outlined(Regions):
@@ -77,29 +83,79 @@ class _Painted(Regions):
 def read_regions(path: Path, image: Image) -> Regions:
     """From ImageJ ROIs, GeoJSON or a label image."""
     path = Path(path)
-    return _read_painted(path, image) if is_image_name(path.name) else _read_outlined(path, image)
+    with explaining(path):
+        if is_image_name(path.name):
+            return _painted(read_labels(path, image), image)
+        areas = read_drawing(path).areas
+        return _outlined([area for area in areas if not area.is_cell] or areas, image)
 
 
-def _read_outlined(path: Path, image: Image) -> Regions:
-    areas = read_drawing(path).areas
-    areas = [area for area in areas if not area.is_cell] or areas
-    _check_count(len(areas), path)
+def as_regions(regions: RegionsLike, image: Image) -> Regions:
+    """From a file, a mask or label array of the image's shape, or shapes in a list or by name in a dict.
+
+    A shape is a polygon, (n, 2) as (y, x) with the first pixel's centre at 0, or a box (top, left, bottom,
+    right), which holds the pixels `[top:bottom, left:right]`. One shape needs no list.
+    """
+    if isinstance(regions, Regions):
+        if regions.shape != image.shape:
+            raise InputError(
+                f"The regions are for {size_text(regions.shape)} pixels, and the image has "
+                f"{size_text(image.shape)}."
+            )
+        return regions
+    if isinstance(regions, str | PathLike):
+        return read_regions(Path(regions), image)
+    try:
+        if isinstance(regions, np.ndarray) and regions.shape in (image.shape, image.shape[-2:]):
+            if regions.dtype.kind == "f" and (regions % 1).any():
+                raise InputError("an array of regions must hold whole numbers.")
+            return _painted(
+                (regions if regions.dtype.kind in "ui" else regions.astype(int))[..., None], image
+            )
+        return _outlined([Area([_ring(shape, image)], name) for name, shape in _by_name(regions)], image)
+    except InputError as error:
+        raise InputError(f"regions: {error}") from error
+
+
+def _by_name(shapes: Any) -> list[tuple[str, Any]]:
+    if isinstance(shapes, Mapping):
+        return [(str(name), shape) for name, shape in shapes.items()]
+    is_one = len(shapes) and np.shape(shapes[0]) in ((), (2,))  # a side of a box, or a corner
+    return [("", shape) for shape in ([shapes] if is_one else shapes)]
+
+
+def _ring(shape: Any, image: Image) -> np.ndarray:
+    values = np.asarray(shape, float)
+    if values.shape == (4,):
+        top, left, bottom, right = values - 0.5
+        if top >= bottom or left >= right:
+            raise InputError(f"the box {values.tolist()} is empty. Give (top, left, bottom, right).")
+        return np.array([(top, left), (top, right), (bottom, right), (bottom, left)])
+    if values.ndim != 2 or values.shape[1] != 2 or len(values) < 3:
+        raise InputError(
+            "give boxes as (top, left, bottom, right), polygons of shape (n, 2) as (y, x), or a mask of the "
+            f"image's shape {image.shape}."
+        )
+    return values
+
+
+def _outlined(areas: Sequence[Area], image: Image) -> Regions:
+    _check_count(len(areas))
     if not all(area.rings and np.isfinite(np.concatenate(area.rings)).all() for area in areas):
-        raise InputError(f"{path.name}: a region has no usable corners. Draw it again.")
+        raise InputError("a region has no usable corners. Draw it again.")
     for number, area in enumerate(areas, 1):
         corners = np.concatenate(area.rings) + 0.5
         if (corners.max(axis=0) <= 0).any() or (corners.min(axis=0) >= image.shape[-2:]).any():
             raise InputError(
-                f"{path.name}: region '{area.name or number}' lies outside the image of "
+                f"region '{area.name or number}' lies outside the image of "
                 f"{size_text(image.shape)} pixels. Was it drawn on another image, or at another size?"
             )
     return _Outlined(areas, image.shape)
 
 
-def _read_painted(path: Path, image: Image) -> Regions:
-    labels = read_labels(path, image)
+def _painted(labels: Pixels, image: Image) -> Regions:
     if labels.ndim > image.pixels.ndim:
-        raise InputError(f"{path.name}: it is a stack, and the image is flattened. Give 2D regions.")
+        raise InputError("it is a stack, and the image is flattened. Give 2D regions.")
     values = np.zeros(0, labels.dtype)
     for tile in tiles(labels.shape[:-1], [*[1] * (labels.ndim - 3), 4096, 4096]):
         block = labels[tile.core].ravel()
@@ -107,15 +163,15 @@ def _read_painted(path: Path, image: Image) -> Regions:
         if len(values) > MAX_REGIONS + 1:
             break
     values = values[values != 0]
-    _check_count(len(values), path)
+    _check_count(len(values))
     return _Painted(labels, values, image.shape)
 
 
-def _check_count(count: int, path: Path) -> None:
+def _check_count(count: int) -> None:
     if count == 0:
-        raise InputError(f"{path.name}: it holds no regions. Draw areas; points and lines are not regions.")
+        raise InputError("it holds no regions. Draw areas; points and lines are not regions.")
     if count > MAX_REGIONS:
-        raise InputError(f"{path.name}: it holds more than the limit of {MAX_REGIONS:,} regions.")
+        raise InputError(f"it holds more than the limit of {MAX_REGIONS:,} regions.")
 
 
 def _distinct(names: list[str]) -> tuple[str, ...]:

@@ -36,14 +36,26 @@ def encode_points(
     return ".zip", imagej.encode_points(dots)
 
 
-def encode_outlines(outlines: Sequence[np.ndarray], names: Sequence[str], format: str) -> tuple[str, bytes]:
-    """The file's suffix and content. outlines: (n, 2) as (y, x) each, the first pixel's centre at 0."""
+def encode_outlines(
+    outlines: Sequence[np.ndarray],
+    names: Sequence[str],
+    format: str,
+    *,
+    classes: Sequence[str] | None = None,
+    cells: bool = False,
+    time: int | None = None,
+) -> tuple[str, bytes]:
+    """The file's suffix and content. outlines: (n, 2) as (y, x) each, the first pixel's centre at 0.
+
+    QuPath gets `cells` as detections, of which it can show far more than of annotations.
+    """
     _check_format(format, OUTLINE_FORMATS)
+    labelled = list(zip(outlines, names, [""] * len(names) if classes is None else classes, strict=True))
     if format == "qupath":
-        return ".geojson", geojson.encode_outlines(outlines, names)
+        return ".geojson", geojson.encode_outlines(labelled, "detection" if cells else "annotation", time)
     from cellcore.annotations.formats import imagej
 
-    return ".zip", imagej.encode_outlines(outlines, names)
+    return ".zip", imagej.encode_outlines(labelled)
 
 
 def _check_format(format: str, known: tuple[str, ...]) -> None:

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 
@@ -12,7 +11,8 @@ from cellcore.errors import InputError
 from cellcore.images import limits
 from cellcore.images.axes import UNUSED, resolve_axes
 from cellcore.images.image import RGB, Image, channel_index
-from cellcore.images.lazy import LazyArray, Pixels, map_pixels
+from cellcore.images.lazy import LazyArray, Pixels, map_pixels, project_planes
+from cellcore.images.names import Identity
 from cellcore.images.scene import POSITION, Scene
 from cellcore.tiling import Window
 
@@ -29,6 +29,7 @@ class Item:
     at: dict[int, int]  # the index along each position and time axis
     scene: str | None
     time: int | None
+    identity: Identity  # what the file itself says
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -60,7 +61,7 @@ class Item:
                 pixels = map_pixels(pixels, lambda values: values[..., index : index + 1])
             colour, names = False, names[index : index + 1]
         if project and len(spatial) == 3:
-            pixels, spatial = _project(pixels), spatial[1:]
+            pixels, spatial = project_planes(pixels), spatial[1:]
 
         if (
             not self.source.in_parts
@@ -74,7 +75,15 @@ class Item:
         # In an XZ scan, Z runs down the picture.
         stored = sizes if "Y" in sizes else {axis.replace("Z", "Y"): size for axis, size in sizes.items()}
         return Image(
-            pixels, self._spacing(spatial), colour, names, self.scene, self.time, stored, self.source.lossy
+            pixels,
+            self._spacing(spatial),
+            colour,
+            names,
+            self.scene,
+            self.time,
+            stored,
+            self.source.lossy,
+            valid=self._valid(in_memory=isinstance(pixels, np.ndarray)),
         )
 
     def _view(self, spatial: list[str], channels: slice, samples: int) -> LazyArray:
@@ -97,6 +106,10 @@ class Item:
 
         return LazyArray((*(self.sizes[axis] for axis in spatial), count), dtype, read)
 
+    def _valid(self, in_memory: bool) -> Pixels | None:
+        valid = self.source.valid
+        return np.asarray(valid) if in_memory and valid is not None else valid
+
     def _spacing(self, spatial: list[str]) -> tuple[float, ...] | None:
         spacing = tuple(abs(self.source.spacing_um.get(axis) or 0.0) for axis in spatial)
         is_real = all(0 < step < math.inf for step in spacing) and spacing[-1] < MAX_PIXEL_UM
@@ -110,9 +123,9 @@ def list_items(scenes: Sequence[Scene], axes: str | None) -> list[Item]:
         own, shape = resolve_axes(scene.axes, scene.values.shape, axes), scene.values.shape
         if math.prod(n for a, n in zip(own, shape, strict=True) if a in "PT") > limits.MAX_ITEMS - len(items):
             raise InputError(f"it has over {limits.MAX_ITEMS:,} scenes and time points. Split the file.")
-        for name, at in _positions(scene, own):
+        for name, at, identity in _positions(scene, own):
             names.append(name)
-            item = Item(scene, own, at, str(len(names)), None)
+            item = Item(scene, own, at, str(len(names)), None, identity)
             times = item.sizes.get("T", 1)
             if times == 1:
                 items.append(item)
@@ -129,13 +142,14 @@ def safe_name(scene: str) -> str:
     return re.sub(r"[^\w+#-]+", "-", scene)[:80]
 
 
-def _positions(scene: Scene, axes: str) -> Iterator[tuple[str, dict[int, int]]]:
+def _positions(scene: Scene, axes: str) -> Iterator[tuple[str, dict[int, int], Identity]]:
     places = [place for place, axis in enumerate(axes) if axis == POSITION]
     indices = list(np.ndindex(*(scene.values.shape[place] for place in places)))
     named = len(scene.position_names) == len(indices)
     for number, index in enumerate(indices):
         position = "" if not places else scene.position_names[number] if named else str(number + 1)
-        yield " ".join(filter(None, [scene.name, position])), dict(zip(places, index, strict=True))
+        identity = scene.identities[number] if len(scene.identities) == len(indices) else {}
+        yield " ".join(filter(None, [scene.name, position])), dict(zip(places, index, strict=True)), identity
 
 
 def _scene_labels(names: list[str]) -> dict[str | None, str | None]:
@@ -144,14 +158,6 @@ def _scene_labels(names: list[str]) -> dict[str | None, str | None]:
         return {"1": None}
     distinct = all(names) and len({safe_name(name).casefold() for name in names}) == len(names)
     return {str(n): name if distinct else f"{n} {name}".strip() for n, name in enumerate(names, 1)}
-
-
-def _project(stack: Pixels) -> LazyArray:
-    def read(window: Window) -> np.ndarray:
-        # A plane at a time, so that a deep stack takes no more memory. fmax passes over NaN.
-        return reduce(np.fmax, (stack[(slice(z, z + 1), *window)][0] for z in range(stack.shape[0])))
-
-    return LazyArray(stack.shape[1:], stack.dtype, read)
 
 
 def _is_grey(pixels: np.ndarray) -> bool:

@@ -1,15 +1,18 @@
 """Matching an image's channels and axes to those that a model takes."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from cellcore.errors import InputError
-from cellcore.images.image import Image, list_channels
+from cellcore.images.image import RGB, Image, list_channels
 from cellcore.images.lazy import map_pixels
 
 # Colours count as one tint while their spread off one line is under this share of the spread along it.
 _TINT_SPREAD = 0.1
+# Names that only number a channel: "Channel 1", "ch2", "w1", "d0", OME's "Channel:0:1", Fiji's "c:1/2 - a".
+_GENERIC = re.compile(r"(?:channel|chan|ch|c|w|d|wavelength)?[\d\s_:#.-]*|c:\d+/\d+.*")
 _LIGHT = 0.3  # share of the brightest value; in fluorescence, most pixels have a channel far below it
 
 
@@ -30,7 +33,7 @@ def fit_channels(image: Image, channels: int, colour: bool, spatial_axes: int) -
         return image, "three channels were taken as red, green and blue" if unsure else ""
     if channels == 1 and image.colour:
         note = "" if _suits_grey(image) else "colour was averaged to grey; use --channel to pick one colour"
-        return replace(image, pixels=map_pixels(image.pixels, _grey), colour=False, channel_names=()), note
+        return replace(image, pixels=map_pixels(image.pixels, grey), colour=False, channel_names=()), note
     if channels == 1:
         raise InputError(
             f"the image has {image.channels} channels, and the model takes one. "
@@ -45,16 +48,38 @@ def fit_channels(image: Image, channels: int, colour: bool, spatial_axes: int) -
 
 def in_channel_order(image: Image, names: tuple[str, ...]) -> Image:
     """Channels that have these names in another order are put in this one."""
-    own = image.channel_names
-    if own == names or sorted(own) != sorted(set(names)):
+    own, wanted = _comparable(image.channel_names), _comparable(names)
+    if own == wanted or sorted(own) != sorted(set(wanted)):
         return image
-    order = [own.index(name) for name in names]
+    order = [own.index(name) for name in wanted]
     return replace(
         image, pixels=map_pixels(image.pixels, lambda values: values[..., order]), channel_names=names
     )
 
 
-def _grey(values: np.ndarray) -> np.ndarray:
+def check_channel_names(image: Image, names: tuple[str, ...]) -> None:
+    """Refuse an image whose channels, taken in their order, are not those that a model calls `names`.
+
+    A lone channel has no order to get wrong, and colours or mere numbers say nothing of what was stained.
+    """
+    own, wanted = _comparable(image.channel_names), _comparable(names)
+    if len(own) != len(wanted) or len(own) == 1 or RGB in (own, wanted):
+        return
+    for number, pair in enumerate(zip(own, wanted, strict=True)):
+        if pair[0] != pair[1] and not any(map(_GENERIC.fullmatch, pair)):
+            raise InputError(
+                f"channel {number + 1} is {image.channel_names[number]}, and the model takes {names[number]} "
+                f"there. The model's channels are {', '.join(names)}; the image's are "
+                f"{', '.join(image.channel_names)}. If they show the same things, name them alike; "
+                "otherwise train a model on these channels."
+            )
+
+
+def _comparable(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.strip().casefold() for name in names)
+
+
+def grey(values: np.ndarray) -> np.ndarray:
     # Adding whole channels is several times quicker than mean(axis=-1).
     return (values[..., 0:1].astype(np.float32) + values[..., 1:2] + values[..., 2:3]) / np.float32(3)
 

@@ -2,27 +2,33 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from cellcore.console import say
 from cellcore.errors import InputError
 from cellcore.images.arrange import safe_name
+from cellcore.images.fields import join_fields
 from cellcore.images.formats import FORMAT_NAMES, UNREAD_SUFFIXES, is_image_name
 from cellcore.images.image import Image
+from cellcore.images.source import Source
 
 CHECK_PICTURE = ".check.png"  # how the pictures that `sau-net check` draws end
 _OUTPUT_FOLDERS = {"points", "density", "overlay", "masks", "outlines"}
 _SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "@eaDir", "System Volume Information", "lost+found"}
 
 
-@dataclass(frozen=True)
-class Source:
-    path: Path
-    name: str  # the `file` column: the path below the folder given, with forward slashes
+def find_images(
+    paths: Sequence[Path],
+    exclude: Sequence[Path] = (),
+    *,
+    pattern: str | None = None,
+    join_channels: bool = False,
+) -> list[Source]:
+    """`find_files`, gathered into fields by `join_fields`."""
+    return join_fields(find_files(paths, exclude), pattern, join_channels=join_channels)
 
 
-def find_images(paths: Sequence[Path], exclude: Sequence[Path] = ()) -> list[Source]:
+def find_files(paths: Sequence[Path], exclude: Sequence[Path] = ()) -> list[Source]:
     """The files in `paths`, and the images at any depth in its folders, sorted by name."""
     found: set[Path] = set()
     for path in paths:

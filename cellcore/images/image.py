@@ -1,10 +1,16 @@
 """An image with known axes, and the options that say how to read one."""
 
+import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from cellcore.errors import InputError
 from cellcore.images.lazy import Pixels, map_pixels
+from cellcore.images.source import Source
+from cellcore.tiling import tiles
 
 RGB = ("red", "green", "blue")
 
@@ -14,8 +20,11 @@ class ReadOptions:
     axes: str | None = None
     channel: str | None = None
     project: str | None = None
+    pixel_size: float | None = None  # µm in y and x, for files that have none
 
     def __post_init__(self) -> None:
+        if self.pixel_size is not None and not 0 < self.pixel_size < math.inf:
+            raise InputError(f"--pixel-size {self.pixel_size} is not a size. Give micrometres, such as 0.65.")
         if self.project not in (None, "max"):
             raise InputError(f"--project {self.project} is not known. The one projection is --project max.")
         if self.axes is not None:
@@ -38,8 +47,11 @@ class Image:
     # The scene's axes and their sizes as stored. Annotation tools number planes by these.
     stored: Mapping[str, int] = field(default_factory=dict)
     lossy: bool = False  # stored as JPEG, which smooths the camera's noise into blotches
-    # Reads any of the file's channels, also those that `pixels` leaves out.
-    read_channel: Callable[[str], "Image"] | None = field(default=None, repr=False)
+    # Reads any of the field's channels, also those that `pixels` leaves out, or all of them for None.
+    read_channel: Callable[[str | None], "Image"] | None = field(default=None, repr=False)
+    valid: Pixels | None = field(default=None, repr=False)  # (y, x), False where nothing was imaged
+    identity: Mapping[str, str] = field(default_factory=dict)  # its well, field and so on: see names.py
+    source: Source | None = field(default=None, repr=False)  # None for an array
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -50,8 +62,17 @@ class Image:
     def channels(self) -> int:
         return self.pixels.shape[-1]
 
-    def with_channel(self, channel: str) -> "Image":
-        """One of all the file's channels, by its number from 1 or its name."""
+    @property
+    def imaged_px(self) -> int:
+        """The pixels of one plane, without the gaps of a mosaic."""
+        if self.valid is None:
+            return math.prod(self.shape[-2:])
+        blocks = tiles(self.valid.shape, (4096, 4096))
+        return sum(int(np.count_nonzero(self.valid[block.core])) for block in blocks)
+
+    def with_channel(self, channel: int | str) -> "Image":
+        """One of all the field's channels, by its number from 1 or its name."""
+        channel = str(channel)
         if self.read_channel:
             return self.read_channel(channel)
         index = channel_index(channel, self.channels, self.channel_names or (RGB if self.colour else ()))
@@ -60,8 +81,12 @@ class Image:
             pixels=map_pixels(self.pixels, lambda values: values[..., index : index + 1]),
             colour=False,
             channel_names=self.channel_names[index : index + 1],
-            read_channel=self.with_channel,
+            read_channel=lambda other: self if other is None else self.with_channel(other),
         )
+
+    def all_channels(self) -> "Image":
+        """The field as it is without a choice of channel."""
+        return self.read_channel(None) if self.read_channel else self
 
 
 def channel_index(channel: str, count: int, names: tuple[str, ...]) -> int:
@@ -69,6 +94,10 @@ def channel_index(channel: str, count: int, names: tuple[str, ...]) -> int:
     if wanted.isdecimal() and 1 <= int(wanted) <= count:
         return int(wanted) - 1
     matches = [index for index, name in enumerate(names) if name.strip().casefold() == wanted]
+    if not matches and not wanted.isdecimal():  # DAPI for "UV - DAPI"
+        matches = [
+            index for index, name in enumerate(names) if wanted in re.split(r"[\s_]+", name.casefold())
+        ]
     if len(matches) == 1:
         return matches[0]
     if count == 1:

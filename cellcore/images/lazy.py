@@ -1,7 +1,9 @@
 """An array that is read only where it is sliced."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -19,20 +21,62 @@ class LazyArray:
     def ndim(self) -> int:
         return len(self.shape)
 
-    def __getitem__(self, window: slice | Window) -> np.ndarray:
-        """window: slices over the leading axes."""
-        window = window if isinstance(window, tuple) else (window,)
-        window += (slice(None),) * (self.ndim - len(window))
-        spans = [range(size)[part] for size, part in zip(self.shape, window, strict=True)]
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        """As NumPy's. Only the box around the elements asked for is read."""
+        parts = [_plain(part) for part in (index if isinstance(index, tuple) else (index,))]
+        free = self.ndim - sum(map(_axes_taken, parts))
+        if free < 0 or sum(part is ... for part in parts) > 1:
+            raise IndexError(f"too many indices for an array of shape {self.shape}")
+        spans: list[range] = []
+        picks: list[Any] = []  # what takes the result from the box
+        for part in parts:
+            sizes = self.shape[len(spans) :]
+            if part is ... or (isinstance(part, np.ndarray) and part.dtype == bool):
+                spans += map(range, sizes[: free if part is ... else part.ndim])
+            elif isinstance(part, slice):
+                span = range(sizes[0])[part]
+                spans.append(span if span.step > 0 else span[::-1])
+                part = slice(None, None, 1 if span.step > 0 else -1)
+            elif part is not None:
+                if ((part < -sizes[0]) | (part >= sizes[0])).any():
+                    raise IndexError(f"an index is out of bounds for axis {len(spans)} with size {sizes[0]}")
+                part = np.where(part < 0, part + sizes[0], part)
+                spans.append(range(part.min(), part.max() + 1) if part.size else range(0))
+                part = part - spans[-1].start
+            picks.append(part)
+        spans += map(range, self.shape[len(spans) :])
         if not all(spans):
-            return np.empty([len(span) for span in spans], self.dtype)
-        return self.read(tuple(slice(span.start, span.stop, span.step) for span in spans))
+            return np.empty([len(span) for span in spans], self.dtype)[tuple(picks)]
+        return self.read(tuple(slice(span[0], span[-1] + 1, span.step) for span in spans))[tuple(picks)]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[()], dtype)
 
 
 Pixels = np.ndarray | LazyArray
+
+
+def _plain(part: Any) -> Any:
+    """Numbers and lists as arrays."""
+    if part is None or part is ... or isinstance(part, slice):
+        return part
+    array = np.asarray(part)
+    if array.dtype.kind not in "biu" and array.size:
+        raise IndexError(f"{part!r} is not an index")
+    return array if array.dtype == bool else array.astype(np.intp)
+
+
+def _axes_taken(part: Any) -> int:
+    if isinstance(part, np.ndarray) and part.dtype == bool:
+        return part.ndim
+    return 0 if part is None or part is ... else 1
 
 
 def map_pixels(pixels: Pixels, convert: Callable[[np.ndarray], np.ndarray]) -> Pixels:
@@ -45,3 +89,13 @@ def map_pixels(pixels: Pixels, convert: Callable[[np.ndarray], np.ndarray]) -> P
         probe.dtype,
         lambda window: convert(pixels[window[:-1]])[..., window[-1]],
     )
+
+
+def project_planes(stack: Pixels) -> LazyArray:
+    """The maximum along the first axis."""
+
+    def read(window: Window) -> np.ndarray:
+        # A plane at a time, so that a deep stack takes no more memory. fmax passes over NaN.
+        return reduce(np.fmax, (stack[(slice(z, z + 1), *window)][0] for z in range(len(stack))))
+
+    return LazyArray(stack.shape[1:], stack.dtype, read)

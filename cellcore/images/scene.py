@@ -8,6 +8,7 @@ import numpy as np
 
 from cellcore.images.lazy import LazyArray, Pixels
 from cellcore.images.limits import check_fits_in_memory
+from cellcore.images.names import Identity
 from cellcore.tiling import Window
 
 UNKNOWN, POSITION = "?", "P"
@@ -36,6 +37,8 @@ class Scene:
     palette: np.ndarray | None = None  # (entries, 1 or 3): what each stored value stands for
     in_parts: bool = False  # a window can be read without reading the rest
     lossy: bool = False  # stored as JPEG
+    identities: Sequence[Identity] = ()  # the well and field of each position, or of the whole scene
+    valid: Pixels | None = None  # as in Image
 
 
 def micrometres(length: float | str | None, unit: str | None) -> float | None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellcore.cli import Axes, Channel, Project
+from cellcore.cli import Axes, Channel, Pattern, PixelSize, Project
 from cellcore.console import say
 from cellcore.errors import InputError
 
@@ -34,6 +34,8 @@ def check(
     axes: Axes = None,
     channel: Channel = None,
     project: Project = None,
+    pixel_size: PixelSize = None,
+    pattern: Pattern = None,
 ) -> None:
     """Show how each image and its dots are read."""
     from cellcore.annotations.annotated import with_common_classes
@@ -44,15 +46,17 @@ def check(
         raise InputError("--regions and --dots-are-masks say how to read dots. Add --dots.")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page lacks most scripts
         sys.stdout.reconfigure(errors="backslashreplace")
-    options = ReadOptions(axes, channel, project)
-    pairing = Pairing(images, dots, regions) if dots else None
-    sources = pairing.sources if pairing else find_images(images)
+    options = ReadOptions(axes, channel, project, pixel_size)
+    join = channel is not None
+    pairing = Pairing(images, dots, regions, pattern=pattern, join_channels=join) if dots else None
+    sources = pairing.sources if pairing else find_images(images, pattern=pattern, join_channels=join)
     found: dict[str, Dots] = {}
     failed = 0
     for source in sources:
         try:
             for name, image, annotated in _read(source, options, pairing, dots_are_masks):
-                print(f"{name}: {_describe(image)}" + (f"; {_describe_dots(annotated)}" if pairing else ""))
+                parts = [*_describe_field(source, image), *_describe(image)]
+                print(f"{name}: {'; '.join(parts + [_describe_dots(annotated)] * bool(pairing))}")
                 if annotated:
                     found[name] = annotated.dots
                 if draw:
@@ -60,9 +64,10 @@ def check(
         except InputError as error:
             failed += 1
             print(f"{source.name}: FAILED: {str(error).removeprefix(f'{source.path.name}: ')}")
+    unit = "field" if any(len(source.paths) > 1 for source in sources) else "file"
     total = sum(len(own.points) for own in found.values())
     say(
-        f"{len(sources) - failed} of {len(sources)} file(s) read"
+        f"{len(sources) - failed} of {len(sources)} {unit}(s) read"
         + (f", with {total} dots." if pairing else ".")
     )
     if failed:
@@ -78,7 +83,7 @@ def _read(
     from cellcore.annotations.annotated import annotate
     from cellcore.images import item_name, open_images
 
-    with open_images(source.path, options) as images:
+    with open_images(source, options) as images:
         for image in images:
             yield (
                 item_name(source, image),
@@ -87,7 +92,14 @@ def _read(
             )
 
 
-def _describe(image: "Image") -> str:
+def _describe_field(source: "Source", image: "Image") -> list[str]:
+    from cellcore.images.names import ORIGIN
+
+    identity = ", ".join(f"{key} {value}" for key, value in image.identity.items() if key != ORIGIN)
+    return [identity] * bool(identity) + [f"{len(source.paths)} files"] * (len(source.paths) > 1)
+
+
+def _describe(image: "Image") -> list[str]:
     from cellcore.images import LazyArray
     from cellcore.images.limits import size_text
 
@@ -103,7 +115,9 @@ def _describe(image: "Image") -> str:
         f"read as {size_text(image.shape)} {image.pixels.dtype}, {channels}",
         f"pixel size {spacing} µm" if spacing else "no pixel size",
     ]
-    return "; ".join(parts + ["read tile by tile"] * isinstance(image.pixels, LazyArray))
+    if image.valid is not None:
+        parts.append(f"{image.imaged_px / image.valid.size:.0%} imaged")
+    return parts + ["read tile by tile"] * isinstance(image.pixels, LazyArray)
 
 
 def _describe_dots(annotated: "DottedImage | None") -> str:

@@ -30,7 +30,7 @@ def names_in(*paths, **settings):
     return [source.name for source in find_images(paths, **settings)]
 
 
-@pytest.mark.parametrize(("shape", "channels"), [((8, 9), 1), ((8, 9, 1), 1), ((8, 9, 3), 3), ((8, 9, 4), 3)])
+@pytest.mark.parametrize(("shape", "channels"), [((8, 9), 1), ((8, 9, 1), 1), ((8, 9, 3), 3), ((8, 9, 4), 4)])
 def test_plain_arrays_need_no_axes(shape, channels):
     image = as_image(noise(*shape))
     assert (image.shape, image.channels, image.colour) == ((8, 9), channels, channels == 3)

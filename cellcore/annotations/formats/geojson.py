@@ -1,12 +1,12 @@
 """GeoJSON as QuPath writes it: pixels, with 0, 0 at the first pixel's corner, and planes from 0."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from cellcore.annotations.marks import Area, Dots, Drawing, Mark, Place
+from cellcore.annotations.marks import Area, Dots, Drawing, Mark, Outline, Place
 from cellcore.errors import InputError
 
 _SHAPES = {"Point", "MultiPoint", "Polygon", "MultiPolygon", "LineString", "MultiLineString"}
@@ -59,27 +59,34 @@ def _label(properties: dict[str, Any]) -> str | None:
 
 def encode_points(dots: Dots, time: int | None) -> bytes:
     """One annotation for each class and plane, which QuPath's points tool can edit."""
+    return _collection(
+        [
+            _feature("MultiPoint", _positions(points), {"objectType": "annotation"}, label, z, time)
+            for (label, z), points in dots.by_class_and_plane().items()
+        ]
+    )
+
+
+def encode_outlines(outlines: Sequence[Outline], object_type: str, time: int | None) -> bytes:
     features = []
-    for (label, z), points in dots.by_class_and_plane().items():
-        geometry: dict[str, Any] = {"type": "MultiPoint", "coordinates": _positions(points)}
-        if z is not None or time:
-            geometry["plane"] = {"c": -1, "z": z or 0, "t": (time or 1) - 1}
-        features.append(_feature(geometry, {"classification": {"name": label}} if label else {}))
+    for corners, name, label in outlines:
+        ring, properties = _positions(corners), {"objectType": object_type, "name": name}
+        features.append(_feature("Polygon", [ring + ring[:1]], properties, label, None, time))
     return _collection(features)
 
 
-def encode_outlines(outlines: Sequence[np.ndarray], names: Sequence[str]) -> bytes:
-    rings = [_positions(np.concatenate([outline, outline[:1]])) for outline in outlines]
-    pairs = zip(rings, names, strict=True)
-    return _collection([_feature({"type": "Polygon", "coordinates": [r]}, {"name": n}) for r, n in pairs])
-
-
 def _positions(points: np.ndarray) -> list[list[float]]:
-    return np.round(points[:, ::-1].astype(float) + 0.5, 2).tolist()
+    return (points[:, ::-1].astype(float) + 0.5).round(2).tolist()
 
 
-def _feature(geometry: Mapping[str, Any], properties: Mapping[str, Any]) -> dict[str, Any]:
-    return {"type": "Feature", "geometry": geometry, "properties": {"objectType": "annotation", **properties}}
+def _feature(
+    kind: str, coordinates: list[Any], properties: dict[str, Any], label: str, z: int | None, time: int | None
+) -> dict[str, Any]:
+    geometry: dict[str, Any] = {"type": kind, "coordinates": coordinates}
+    if z is not None or time:
+        geometry["plane"] = {"c": -1, "z": z or 0, "t": (time or 1) - 1}
+    classification = {"classification": {"name": label}} if label else {}
+    return {"type": "Feature", "geometry": geometry, "properties": properties | classification}
 
 
 def _collection(features: list[dict[str, Any]]) -> bytes:

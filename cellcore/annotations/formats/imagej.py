@@ -13,7 +13,7 @@ import numpy as np
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from cellcore.annotations.formats import MAX_FILE_BYTES
-from cellcore.annotations.marks import Area, Dots, Drawing, Mark, Place
+from cellcore.annotations.marks import Area, Dots, Drawing, Mark, Outline, Place
 from cellcore.errors import InputError
 from cellcore.images.arrange import safe_name
 
@@ -112,9 +112,7 @@ def encode_points(dots: Dots) -> bytes:
     """A ROI set with one multi-point selection for each class and plane."""
     rois = []
     for (label, z), points in dots.by_class_and_plane().items():
-        roi = _roi(points, ROI_TYPE.POINT, (label or "cells") + ("" if z is None else f" z{z + 1}"))
-        # ImageJ garbles backslashes and all but ASCII in a property, anew each time it opens one.
-        roi.props = f"class: {quote(label, safe=' +,/:()')}\n" if label else ""
+        roi = _roi(points, ROI_TYPE.POINT, (label or "cells") + ("" if z is None else f" z{z + 1}"), label)
         if z is not None:
             roi.position = roi.z_position = z + 1
             roi.props += (
@@ -124,14 +122,17 @@ def encode_points(dots: Dots) -> bytes:
     return _archive(rois)
 
 
-def encode_outlines(outlines: Sequence[np.ndarray], names: Sequence[str]) -> bytes:
-    pairs = zip(outlines, names, strict=True)
-    return _archive(_roi(np.asarray(outline) + 0.5, ROI_TYPE.POLYGON, name) for outline, name in pairs)
+def encode_outlines(outlines: Sequence[Outline]) -> bytes:
+    return _archive(
+        _roi(np.asarray(corners) + 0.5, ROI_TYPE.POLYGON, name, label) for corners, name, label in outlines
+    )
 
 
-def _roi(points: np.ndarray, kind: ROI_TYPE, name: str) -> ImagejRoi:
+def _roi(points: np.ndarray, kind: ROI_TYPE, name: str, label: str) -> ImagejRoi:
     roi = ImagejRoi.frompoints(points[:, ::-1].astype(float), name=name)
     roi.roitype = kind
+    # ImageJ garbles backslashes and all but ASCII in a property, anew each time it opens one.
+    roi.props = f"class: {quote(label, safe=' +,/:()')}\n" if label else ""
     roi.top, roi.left, roi.bottom, roi.right = (
         min(bound, _MAX_BOUND) for bound in (roi.top, roi.left, roi.bottom, roi.right)
     )
