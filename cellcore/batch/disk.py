@@ -1,11 +1,22 @@
 """Writing that may fail midway, as on a full disk."""
 
+import hashlib
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from cellcore.errors import InputError
+
+CHECKSUM_DIGITS = 16
+
+Content = bytes | Callable[[Path], None]  # of a file, or a function that writes it to the path given
+
+
+class Staged(NamedTuple):
+    path: Path
+    checksum: str
 
 
 class CannotWrite(InputError):
@@ -23,12 +34,25 @@ def writing(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def stage(staging: Path, content: bytes | Callable[[Path], None], suffix: str) -> Path:
+def stage(staging: Path, content: Content, suffix: str = "") -> Staged:
     """Write a file where nobody looks, to be moved into place when it is whole."""
-    path = staging / f"{uuid.uuid4().hex}{suffix}"
+    path = new_path(staging, suffix)
     with writing(staging):
         if isinstance(content, bytes):
             path.write_bytes(content)
-        else:
-            content(path)
-    return path
+            return Staged(path, hashlib.sha256(content).hexdigest()[:CHECKSUM_DIGITS])
+        content(path)
+        return Staged(path, checksum(path))
+
+
+def stage_all(staging: Path, files: Mapping[str, Content]) -> dict[str, Staged]:
+    return {name: stage(staging, content, Path(name).suffix) for name, content in files.items()}
+
+
+def new_path(staging: Path, suffix: str = "") -> Path:
+    return staging / f"{uuid.uuid4().hex}{suffix}"
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:CHECKSUM_DIGITS]

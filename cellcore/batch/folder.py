@@ -1,26 +1,26 @@
 """A results folder: one run at a time, whole files only, and never over a file that we did not write."""
 
-import hashlib
 import itertools
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import AcquireReturnProxy, FileLock, SoftFileLock, Timeout
 
-from cellcore.batch.disk import stage
+from cellcore.batch.disk import Staged, checksum
 from cellcore.batch.journal import Journal
 from cellcore.console import say
 from cellcore.errors import InputError
 
-STATE = ".run"
+STATE, ARRAYS = ".run", "arrays"
 
 
 class ResultsFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.staging = (path / STATE / "staging").absolute()
+        self.arrays = (path / STATE / ARRAYS).absolute()  # a file for each image that keeps some
         self.journal = Journal(path / STATE / "journal.jsonl")
         self.kept: list[str] = []  # outputs that were not written, because someone else's file is there
         self.locked: dict[str, str] = {}  # summaries that another program holds open, and their stand-ins
@@ -33,17 +33,17 @@ class ResultsFolder:
                     "Move it away, or choose another --out."
                 )
 
-    def place(self, name: str, staged: Path) -> None:
+    def place(self, name: str, staged: Staged) -> None:
         """Move one image's output into place, unless the user has a file of their own there."""
         if self._is_free(name):
             self._move(name, staged)
         else:
             self.kept.append(name)
-            staged.unlink()
+            staged.path.unlink()
 
-    def publish(self, name: str, content: bytes) -> None:
+    def publish(self, name: str, staged: Staged) -> None:
         """Write a summary of the run. It must be current, so a copy that the user has edited is set aside."""
-        staged = stage(self.staging, content, "")
+        self.refuse_strangers([name])
         try:
             if not self._is_free(name):
                 aside = self._free_name(name, "edited", lambda other: not (self.path / other).exists())
@@ -57,10 +57,14 @@ class ResultsFolder:
 
     def sweep(self, summaries: Collection[str]) -> None:
         """Delete what we wrote, is unchanged, and belongs neither to a current row nor to `summaries`."""
-        current = {*summaries, *self.locked.values()}
-        for entry in self.journal.files.values():
-            current.update(name for item in entry["items"].values() for name in item["outputs"])
+        items = [item for entry in self.journal.files.values() for item in entry["items"].values()]
+        current = {*summaries, *self.locked.values(), *(name for item in items for name in item["outputs"])}
         self.discard(self.journal.written.keys() - current)
+        needed = {item["arrays"] for item in items}
+        for path in self.arrays.iterdir():
+            if path.name not in needed:
+                with suppress(OSError):
+                    path.unlink()
 
     def discard(self, names: Iterable[str]) -> None:
         """Delete those of these outputs that we wrote and that are unchanged."""
@@ -74,15 +78,18 @@ class ResultsFolder:
 
     def _is_free(self, name: str) -> bool:
         path = self.path / name
-        return not path.exists() or (path.is_file() and _checksum(path) in self.journal.written.get(name, ()))
+        return not path.exists() or (path.is_file() and checksum(path) in self.journal.written.get(name, ()))
 
-    def _move(self, name: str, staged: Path) -> None:
+    def _move(self, name: str, staged: Staged) -> None:
         path = self.path / name
         # Noted before the move, and beside the old checksum, so that the file is ours wherever a kill falls.
-        checksums = [_checksum(version) for version in (path, staged) if version.exists()]
-        self.journal.put("written", name, value=checksums)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        staged.replace(path)
+        old = [checksum(path)] if name in self.journal.written and path.exists() else []
+        self.journal.put("written", name, value=[*old, staged.checksum])
+        try:
+            staged.path.replace(path)
+        except FileNotFoundError:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            staged.path.replace(path)
 
     @staticmethod
     def _free_name(name: str, mark: str, is_free: Callable[[str], bool]) -> str:
@@ -96,20 +103,27 @@ def open_results(path: Path) -> Iterator[ResultsFolder]:
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file. --out takes a folder.")
     (path / STATE).mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(path / STATE / "lock").acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"{path} is in use by another run. Wait for it, or choose another --out.") from None
-    with held:
+    with _lock(path):
         folder = ResultsFolder(path)
         shutil.rmtree(folder.staging, ignore_errors=True)  # left by a killed run
         folder.staging.mkdir(exist_ok=True)
+        folder.arrays.mkdir(exist_ok=True)
         try:
-            yield folder
+            with closing(folder.journal):
+                yield folder
         finally:
             shutil.rmtree(folder.staging, ignore_errors=True)
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+def _lock(path: Path) -> AcquireReturnProxy:
+    busy = f"{path} is in use by another run. Wait for it, or choose another --out."
+    try:
+        return FileLock(path / STATE / "lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(busy) from None
+    except (OSError, NotImplementedError):  # network file systems may have no locks; a file stands for one
+        marker = path / STATE / "in-use"
+    try:
+        return SoftFileLock(marker).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{busy} If that run was killed, delete {marker}.") from None

@@ -1,19 +1,18 @@
 """What a command gives the batch runner."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cellcore.batch.disk import Content
 from cellcore.errors import InputError
 from cellcore.images import Image, Source
 from cellcore.report import Chart, Overlay
 from cellcore.tables import Columns, Row
-
-Content = bytes | Callable[[Path], None]  # of a file, or a function that writes it to the path given
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +35,11 @@ class Tables:
     big_tables: tuple[str, ...] = ()  # file names; their rows come from `Job.finish` and go straight to disk
     meanings: Mapping[str, str] = field(default_factory=dict)  # a sentence for each column, for the report
 
+    @property
+    def figures(self) -> list[str]:
+        """The columns that wells and conditions give a mean of."""
+        return [self.measure, *self.sums, *self.rates]
+
 
 Layout = Tables
 
@@ -49,7 +53,7 @@ class Outcome:
     doubtful: bool = False  # the report shows it first
     extra_rows: Mapping[str, Sequence[Row]] = field(default_factory=dict)  # by table name
     files: Mapping[str, Content] = field(default_factory=dict)  # by path below the results folder
-    arrays: Mapping[str, np.ndarray] = field(default_factory=dict)  # numbers kept on disk for `Job.finish`
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict)  # kept on disk for `Job.finish`
     memo: Mapping[str, Any] = field(default_factory=dict)  # a few JSON values for `Job.finish`
     overlay: Callable[[], Overlay] | None = None  # called only for the few images that the report pictures
     tally: Sequence[int] = ()  # a histogram, summed over the run for `Job.charts`
@@ -97,6 +101,7 @@ class Job(ABC):
     fingerprint: str  # of the model
     options: Mapping[str, Any]  # JSON values: all else that changes an outcome. A change needs --overwrite.
     final_options: Mapping[str, Any] = {}  # those that only `finish` reads. A change does no image again.
+    joins_channels = False  # it reads several channels, so an instrument's files for them make one image
 
     @property
     def layout(self) -> Tables:
@@ -116,6 +121,10 @@ class Job(ABC):
     def inputs_among(self, sources: list[Source]) -> list[Source]:
         """Leave out images that the job reads for another purpose."""
         return sources
+
+    def companions(self, source: Source) -> Collection[Path]:
+        """Other files that are read for a source. When one changes, appears or goes, it is done again."""
+        return ()
 
     def finish(self, images: Sequence[Done]) -> Ending:
         """Called at the end of every run with all of the folder's images, which may be none."""

@@ -1,58 +1,59 @@
 """What a results folder remembers, in a file that survives a kill or a full disk at any byte."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, BinaryIO, TypedDict
 
 from cellcore.batch.disk import writing
-from cellcore.report.overlay import Picture
+from cellcore.batch.stamps import Stamp
 from cellcore.tables import Row
-
-Stamp = list[int]  # changes when a file does
 
 
 class Item(TypedDict):
-    """The result for one image: a file, or one scene and time point of it."""
+    """The result for one image: a field, or one scene and time point of it."""
 
     index: int  # in its file
     name: str
     scene: str | None
     time: int | None
+    identity: dict[str, str]  # its well, field and the like
+    sample: int | None  # of the content of its files
     failed: bool
     doubtful: bool
     note: str
     channels: list[str]
     rows: list[Row]
     extra_rows: dict[str, list[Row]]
+    arrays: str | None  # the name of their file
+    memo: dict[str, Any]
     tally: list[int]
-    picture: Picture | None
+    picture: Any
     outputs: list[str]
     rests_on: dict[str, Stamp]
 
 
-class Entry(TypedDict):
-    """One input file."""
-
+class File(TypedDict):
     path: str
     stamp: Stamp
+
+
+class Entry(TypedDict):
+    """One input: a file, or the files that make a field together."""
+
+    files: dict[str, File]  # by name
+    companions: dict[str, Stamp]  # other files that the job reads for it, by name
+    identity: dict[str, str]  # what their names alone say
     complete: bool
     items: dict[str, Item]  # by index
-
-
-def stamp_of(path: Path) -> Stamp:
-    """Size and time of a file, or of all in a folder such as OME-Zarr. Empty if it cannot be reached."""
-    try:
-        stats = [part.stat() for part in (path.rglob("*") if path.is_dir() else [path]) if part.is_file()]
-    except OSError:
-        return []
-    return [sum(s.st_size for s in stats), max(s.st_mtime_ns for s in stats)] if stats else []
 
 
 class Journal:
     """Nested dictionaries. The file's first line holds them whole, and each later line one assignment."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._folder = path, path.parent
+        self._appending: BinaryIO | None = None
         self._state: dict[str, Any] = {"run": {}, "files": {}, "written": {}}
         if path.exists():
             with path.open("rb") as lines:
@@ -78,16 +79,25 @@ class Journal:
 
     def put(self, *keys: str, value: Any) -> None:
         """Assign, on disk first. Call `save` once before, so that no line follows a broken one."""
-        with writing(self._path.parent), self._path.open("ab") as file:
-            file.write(_line(keys, value))
+        with writing(self._folder):
+            self._appending = self._appending or self._path.open("ab")
+            self._appending.write(_line(keys, value))
+            self._appending.flush()
         self._assign(keys, value)
 
     def save(self) -> None:
         """Write everything afresh, with changes that were made to the dictionaries directly."""
+        self.close()
         new = self._path.with_suffix(".new")
-        with writing(self._path.parent):
+        with writing(self._folder):
             new.write_bytes(_line((), self._state))
             new.replace(self._path)
+
+    def close(self) -> None:
+        if self._appending:
+            with suppress(OSError):  # what is left to flush has failed before, and was reported then
+                self._appending.close()
+            self._appending = None
 
     def _assign(self, keys: tuple[str, ...], value: Any) -> None:
         node = self._state

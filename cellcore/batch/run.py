@@ -3,24 +3,28 @@
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
 from cellcore.batch.folder import ResultsFolder, open_results
+from cellcore.batch.inputs import stamp_files
 from cellcore.batch.job import Job
-from cellcore.batch.journal import stamp_of
-from cellcore.batch.pattern import NamePattern
-from cellcore.batch.resume import plan
-from cellcore.batch.summary import REPORT, Summary, some
+from cellcore.batch.layout import Layout
+from cellcore.batch.plan import plan
+from cellcore.batch.remarks import some
+from cellcore.batch.request import Request
+from cellcore.batch.results import Results
+from cellcore.batch.summary import REPORT, Summary
 from cellcore.batch.threads import engine_threads, on_threads
-from cellcore.batch.wells import ORIGIN
 from cellcore.batch.worker import MOST_PICTURES, Finished, Task, Worker, failed
 from cellcore.console import OnProgress, progress, reporting_to, say
 from cellcore.engine import cores
-from cellcore.images import ReadOptions, Source, find_images
+from cellcore.errors import InputError
+from cellcore.images import ReadOptions, Source, find_files
+from cellcore.images.names import NamePattern
 
 REFRESH_S = 2  # how often the tables are rewritten during a run, while that is cheap
 
@@ -42,14 +46,25 @@ def run_batch(
 
     An exception that `progress` raises stops the run, which a later call takes up again.
     """
-    sources = find_images(paths)
-    per_call = engine_threads([sum(stamp_of(source.path)[:1]) for source in sources])
+    found = find_files(paths)
+    files = stamp_files(found)
+    per_call = engine_threads([sum(file["stamp"][:1]) for file in files.values()])
     job = make_job(per_call)
-    sources = job.inputs_among(sources)
-    taken = {"file", "status", "note", ORIGIN, *job.layout.columns}
-    names = NamePattern(pattern, taken.union(*job.layout.extra_tables.values())) if pattern else None
-    options = {**asdict(read), "pattern": pattern, **job.options}
-    settings = {"version": version("sau-mil-net"), "model": job.fingerprint, "options": options}
+    files = {source.name: files[source.name] for source in job.inputs_among(found)}
+    request = Request(
+        paths=paths,
+        read=read,
+        pattern=pattern,
+        names=_checked_pattern(pattern, job, layout) if pattern else None,
+        layout=Layout(layout) if layout else None,
+        pictures=pictures,
+        overwrite=overwrite,
+    )
+    settings = {
+        "version": version("sau-mil-net"),
+        "model": job.fingerprint,
+        "options": {**asdict(read), **job.options},
+    }
 
     with ExitStack() as stack:
         stack.enter_context(reporting_to(progress))
@@ -58,60 +73,60 @@ def run_batch(
 
             client = stack.enter_context(connect(cluster))
         folder = stack.enter_context(open_results(out))
-        summary = Summary(folder, job, names)
-        folder.refuse_strangers(summary.names)
-        plan(folder, sources, json.loads(json.dumps(settings)), overwrite=overwrite)  # as read back later
-        tasks = _tasks(folder)
+        summary = Summary(folder, job, request)
+        summary.refuse_strangers()
+        sources = plan(folder, files, job, request, json.loads(json.dumps(settings)))  # as read back later
+        tasks = _tasks(folder, sources)
         if cluster:
-            results = on_cluster(client, Remote(make_job, settings, read, folder.staging), tasks)
+            finished = on_cluster(client, Remote(make_job, settings, read, folder.staging), tasks)
         else:
             # The one thread more reads while the others compute.
             threads = 1 + (cores() if per_call == 1 else 1)
             worker = Worker(job, read, folder.staging, show_scenes=per_call == 0)
-            results = on_threads(worker, tasks, threads)
-        stack.enter_context(closing(results))
+            finished = on_threads(worker, tasks, threads)
+        stack.enter_context(closing(finished))
         try:
-            # Nothing that the plan has dropped may outlive it.
-            summary.write(finished=False)
-            folder.sweep(summary.running_names)
-            _record(results, len(tasks), folder, summary)
-            summary.write(finished=True)
-            folder.sweep(summary.names)
+            summary.start()
+            _record(finished, len(tasks), folder, summary)
+            results = summary.finish(sources)
             folder.journal.put("run", "finished", value=True)
         except KeyboardInterrupt:
-            summary.write(finished=False)
-            say(f"The rows so far are in {out / job.layout.table}. Run the same command again to go on.")
+            summary.refresh()
+            say(f"The rows so far are in {out / job.tables.table}. Run the same command again to go on.")
             raise
-        return _conclude(folder, summary, job.layout.table)
+        return _conclude(folder, results)
 
 
-def _tasks(folder: ResultsFolder) -> list[Task]:
+def _checked_pattern(text: str, job: Job, layout: Path | None) -> NamePattern:
+    tables = job.tables
+    pattern = NamePattern(
+        text, {"file", "status", "note", *tables.columns}.union(*tables.extra_tables.values())
+    )
+    if layout and "condition" in pattern.groups:
+        raise InputError("Both --layout and a group of --pattern name the condition. Use one of them.")
+    return pattern
+
+
+def _tasks(folder: ResultsFolder, sources: Mapping[str, Source]) -> list[Task]:
     files = folder.journal.files
     left = [name for name, entry in files.items() if not entry["complete"]]
     if len(left) < len(files):
         say(f"{len(files) - len(left)} of {len(files)} files are done already.")
     every = -(-len(files) // MOST_PICTURES)
     sampled = set(list(files)[::every])
-    return [
-        Task(
-            Source(Path(files[name]["path"]), name),
-            frozenset(map(int, files[name]["items"])),
-            name in sampled,
-        )
-        for name in left
-    ]
+    return [Task(sources[name], frozenset(map(int, files[name]["items"])), name in sampled) for name in left]
 
 
 def _record(results: Iterator[Finished | None], total: int, folder: ResultsFolder, summary: Summary) -> None:
     """Put each result on disk as it comes, and refresh the tables now and then."""
     journal = folder.journal
-    pictures = Counter(item["doubtful"] for _, item in summary.items() if item["picture"])
+    pictures = Counter[bool]()
     due, news = time.monotonic() + REFRESH_S, False
     with progress("Files", total) as advance:
         for result in results:
             if result and (item := result.item):
                 try:
-                    for name, staged in zip(item["outputs"], result.staged, strict=True):
+                    for name, staged in result.staged.items():
                         folder.place(name, staged)
                 except OSError as error:  # such as a name that is too long
                     item = failed(item, error, Path(result.file))
@@ -124,12 +139,12 @@ def _record(results: Iterator[Finished | None], total: int, folder: ResultsFolde
                 journal.put("files", result.file, "complete", value=True)
                 advance()
             if news and (began := time.monotonic()) > due:
-                summary.write(finished=False)
+                summary.refresh()
                 due, news = began + max(REFRESH_S, 50 * (time.monotonic() - began)), False
 
 
-def _conclude(folder: ResultsFolder, summary: Summary, table: str) -> int:
-    items = [item for _, item in summary.items()]
+def _conclude(folder: ResultsFolder, results: Results) -> int:
+    items, table = results.items, results.job.tables.table
     lost = [item for item in items if item["failed"]]
     for item in lost[:5]:
         say(f"Failed: {item['name']}: {item['note']}")

@@ -1,107 +1,154 @@
-"""The files that sum a run up: its tables, `run.json` and `report.html`."""
+"""The files that sum a run up: its tables, `run.json`, `methods.txt` and `report.html`."""
 
 import json
-from collections.abc import Iterator, Sequence
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
 
+from cellcore.batch.conditions import Comparison, Replicates
+from cellcore.batch.disk import stage
+from cellcore.batch.ending import end_run
 from cellcore.batch.folder import ResultsFolder
 from cellcore.batch.job import Job
-from cellcore.batch.journal import Item, items_in_order
+from cellcore.batch.listing import Listed, identity_columns, list_images
 from cellcore.batch.overview import render_report
-from cellcore.batch.pattern import NamePattern, origin
-from cellcore.batch.wells import ORIGIN, Wells, summarise_wells
+from cellcore.batch.remarks import warnings_for
+from cellcore.batch.request import Request
+from cellcore.batch.results import Results
+from cellcore.batch.wells import Wells, refuse_repeats, summarise_wells
 from cellcore.console import say
-from cellcore.tables import Row, encode_table, natural_order
+from cellcore.images import Source
+from cellcore.tables import Row, encode_table
 
-WELLS, REPORT, RUN = "wells.csv", "report.html", "run.json"
-MATCHED = "pattern matched"  # a key that no column can have
+WELLS, CONDITIONS, REPORT, METHODS, RUN = (
+    "wells.csv",
+    "conditions.csv",
+    "report.html",
+    "methods.txt",
+    "run.json",
+)
 
 
 class Summary:
-    def __init__(self, folder: ResultsFolder, job: Job, pattern: NamePattern | None) -> None:
-        self._folder, self._job, self._layout, self._pattern = folder, job, job.layout, pattern
-        self._groups = pattern.groups if pattern else []
-        # Wells and the report would mislead while fields are missing, so only a finished run has them.
-        self.running_names = [job.layout.table, *job.layout.extra_tables, RUN]
-        self.names = [*self.running_names, REPORT, *([WELLS] if "well" in self._groups else [])]
+    def __init__(self, folder: ResultsFolder, job: Job, request: Request) -> None:
+        self._folder, self._job, self._tables, self._request = folder, job, job.tables, request
+        # The others would mislead while fields are missing, so only a finished run has them.
+        self._running = [job.tables.table, *job.tables.extra_tables, RUN]
+        self._published: list[str] = []
 
-    def items(self) -> Iterator[tuple[str, Item]]:
+    def refuse_strangers(self) -> None:
+        """Before the work, as far as the options tell which files the run will write."""
+        groups = self._request.names.groups if self._request.names else []
+        has_conditions = bool(self._request.layout) or "condition" in groups
+        expected = [*self._running, *self._tables.big_tables, REPORT, METHODS]
+        self._folder.refuse_strangers(
+            [*expected, *[WELLS] * ("well" in groups), *[CONDITIONS] * has_conditions]
+        )
+
+    def refresh(self) -> None:
+        """Write the rows so far."""
+        images = list_images(self._folder.journal, self._request)
+        self._write_rows(images, identity_columns(images, self._request))
+        self._write_record(images, finished=False, facts={})
+
+    def start(self) -> None:
+        """Nothing that the plan has dropped may outlive it."""
+        self.refresh()
+        self._folder.sweep(self._running)
+
+    def finish(self, sources: Mapping[str, Source]) -> Results:
+        folder, request = self._folder, self._request
+        images = list_images(folder.journal, request)
+        leading = identity_columns(images, request)
+        ending, images, outputs = end_run(self._job, folder, images, leading, sources, request.read)
+        columns, rows = self._write_rows(images, leading)
+        wells = self._write_wells(images, rows, leading) if "well" in leading else None
+        results = Results(
+            job=self._job,
+            folder=folder.path,
+            items=[image.item for image in images],
+            columns=columns,
+            rows=rows,
+            wells=wells,
+            comparisons=self._write_conditions(rows, leading, wells),
+            ending=ending,
+            warnings=[*warnings_for(images, request, wells), *ending.warnings],
+            record=self._write_record(images, finished=True, facts=ending.facts),
+        )
+        for warning in results.warnings:
+            say(warning)
+        page = render_report(
+            self._job, results.record, results.items, columns, rows, wells, " ".join(results.warnings)
+        )
+        self._publish(REPORT, page)
+        folder.sweep([*self._published, *self._tables.big_tables, *outputs])
+        return results
+
+    def _write_rows(self, images: Sequence[Listed], leading: Sequence[str]) -> tuple[list[str], list[Row]]:
+        tables = self._tables
+        rows = [row for image in images for row in image.rows()]
+        unused = {name for name in tables.optional if all(row.get(name) in (None, "") for row in rows)}
+        columns = [*leading, *(name for name in tables.columns if name not in unused), "status", "note"]
+        self._publish(tables.table, encode_table(columns, rows))
+        for table, own in tables.extra_tables.items():
+            extra = ({**one.known, **row} for one in images for row in one.item["extra_rows"].get(table, ()))
+            self._publish(table, encode_table([*leading, *own], extra))
+        return columns, rows
+
+    def _write_wells(self, images: Sequence[Listed], rows: Sequence[Row], leading: Sequence[str]) -> Wells:
+        # The plan has checked what file names say. Scenes of a file that is named as one field are its parts.
         files = self._folder.journal.files
-        for file in sorted(files, key=lambda name: (natural_order(name), name)):
-            for item in items_in_order(files[file]):
-                yield file, item
-
-    def write(self, *, finished: bool) -> None:
-        layout = self._layout
-        items = [(item, self._identity(file, item)) for file, item in self.items()]
-        rows = [{**known, **row, **_status(item)} for item, known in items for row in item["rows"]]
-        optional = {"scene", "time", *layout.optional} - set(self._groups)
-        unused = {name for name in optional if all(row.get(name) in (None, "") for row in rows)}
-        leading = [
-            name for name in dict.fromkeys(["file", "scene", "time", *self._groups]) if name not in unused
-        ]
-        columns = [*leading, *(name for name in layout.columns if name not in unused), "status", "note"]
-
-        self._folder.publish(layout.table, encode_table(columns, rows))
-        for table, own in layout.extra_tables.items():
-            extra = ({**known, **row} for item, known in items for row in item["extra_rows"].get(table, ()))
-            self._folder.publish(table, encode_table([*leading, *own], extra))
-        self._write_record([item for item, _ in items], finished)
-        if finished:
-            unmatched = [item["name"] for item, known in items if self._pattern and MATCHED not in known]
-            warning = ""
-            if unmatched:
-                say(warning := f"--pattern does not match {len(unmatched)} name(s): {some(unmatched)}")
-            wells = self._write_wells(rows) if WELLS in self.names else None
-            settings = self._folder.journal.run["settings"]
-            page = render_report(
-                self._job, settings, [item for item, _ in items], columns, rows, wells, warning
-            )
-            self._folder.publish(REPORT, page)
-
-    def _identity(self, file: str, item: Item) -> Row:
-        """The values that all of an image's rows share."""
-        known: dict[str, str | int | None] = {"file": file, "scene": item["scene"], "time": item["time"]}
-        if self._pattern and (match := self._pattern.search(file, item["scene"])):
-            known[MATCHED] = 1
-            for group, value in match.groupdict().items():
-                # A name's `time` and the file's own time points both keep rows apart.
-                known[group] = (
-                    f"{value} ({known[group]})" if value and known.get(group) else value or known.get(group)
-                )
-            if known.get("well"):
-                known[ORIGIN] = origin(match, file, item["scene"])
-        return known
-
-    def _write_record(self, items: Sequence[Item], finished: bool) -> None:
-        settings = self._folder.journal.run["settings"]
-        record = {
-            "program": "sau-mil-net",  # tells a search for images to skip our outputs
-            "version": settings["version"],
-            "model": {"name": self._job.model, "fingerprint": settings["model"]},
-            "options": settings["options"],
-            "channels_read": sorted(
-                {name for item in items if not item["failed"] for name in item["channels"]}
-            ),
-            "finished": finished,
-            "images": len(items),
-            "failed": sum(item["failed"] for item in items),
-        }
-        self._folder.publish(RUN, json.dumps(record, indent=1).encode())
-
-    def _write_wells(self, rows: Sequence[Row]) -> Wells:
-        wells = summarise_wells(rows, self._groups, self._layout)
-        if ORIGIN in wells.keys:
-            say(
-                f"Names differ before the well, so {WELLS} keeps them apart, by its column '{ORIGIN}'. "
-                "Give that part a group in --pattern: `plate` names it, and `field` pools it."
-            )
-        self._folder.publish(WELLS, encode_table(wells.columns, wells.rows))
+        refuse_repeats(
+            (item["name"], {**item["identity"], "time": str(known["time"])})
+            for file, item, known, _ in images
+            if item["identity"] != files[file]["identity"]
+        )
+        wells = summarise_wells(rows, leading, self._tables)
+        self._publish(WELLS, encode_table(wells.columns, wells.rows))
         return wells
 
+    def _write_conditions(
+        self, rows: Sequence[Row], leading: Sequence[str], wells: Wells | None
+    ) -> list[Comparison]:
+        if "condition" not in leading and "time" not in leading:
+            return []
+        order = self._request.layout.conditions if self._request.layout else ()
+        replicates = Replicates(rows, leading, wells if wells and wells.rows else None, self._tables, order)
+        if "condition" in leading:
+            self._publish(CONDITIONS, encode_table(*replicates.table()))
+        return replicates.comparisons()
 
-def _status(item: Item) -> Row:
-    return {"status": "failed" if item["failed"] else "ok", "note": item["note"]}
+    def _write_record(
+        self, images: Sequence[Listed], *, finished: bool, facts: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        request, settings = self._request, self._folder.journal.run["settings"]
+        good = [image.item for image in images if not image.item["failed"]]
+        layout = str(request.layout.path.absolute()) if request.layout else None
+        record = {
+            "program": "sau-mil-net",  # with "fingerprint", tells a search for images to skip our outputs
+            "version": settings["version"],
+            "model": {"name": self._job.model, "fingerprint": settings["model"]},
+            "command": shlex.join([Path(word).name for word in sys.argv[:1]] + sys.argv[1:]),
+            "date": datetime.now().astimezone().isoformat(timespec="seconds"),
+            "input": [str(path.absolute()) for path in request.paths],
+            "options": {
+                **settings["options"],
+                **self._job.final_options,
+                "pattern": request.pattern,
+                "layout": layout,
+            },
+            "channels_read": sorted({name for item in good for name in item["channels"]}),
+            "finished": finished,
+            "images": len(images),
+            "failed": len(images) - len(good),
+            **facts,
+        }
+        self._publish(RUN, json.dumps(record, indent=1).encode())
+        return record
 
-
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (" and more" if names[5:] else "")
+    def _publish(self, name: str, content: bytes) -> None:
+        self._folder.publish(name, stage(self._folder.staging, content))
+        self._published.append(name)

@@ -1,100 +1,143 @@
-"""`wells.csv`: the fields of each well, taken together."""
+"""`wells.csv`: the fields of each well, taken together, and never anything but fields."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from cellcore.batch.job import Tables
+from cellcore.batch.plate import well_key
+from cellcore.errors import InputError
+from cellcore.images.names import ORIGIN
 from cellcore.tables import Row, natural_order, numbers
 
 # Groups of --pattern that tell a well's fields apart. Any other may be a plate or a day, and is never summed.
 FIELD_GROUPS = {"field", "site", "fov", "position", "pos", "tile", "image", "f", "s"}
-ORIGIN = "origin"
+IMAGE = "image name"  # in each row of the main table; a key that no column can have
+
+Key = tuple[str, ...]
+
+
+class Pool(NamedTuple):
+    """Fields that are taken together."""
+
+    shared: Row  # the values that they have in common
+    means: Mapping[str, float | None]  # for each figure, of the fields that did not fail
+    images: tuple[str, ...]  # their names, those of the failed too
 
 
 class Wells(NamedTuple):
     keys: list[str]  # the columns whose values the fields of one row share
     columns: list[str]
     rows: list[Row]
+    pools: list[Pool]  # one for each row
 
 
-def _keys(rows: Sequence[Row], groups: Sequence[str], layout: Tables) -> list[str]:
-    named = [
-        group for group in groups if group.lower() not in FIELD_GROUPS and group not in ("well", "scene")
-    ]
-    keys = [*(group for group in named if group != "time"), "well", "time", *layout.parts]
-    keys = [key for key in keys if any(row.get(key) for row in rows)] or ["well"]
-    origins = {row[ORIGIN] for row in rows if row.get("well")}
-    return [ORIGIN, *keys] if len(origins) > 1 else keys
+def refuse_repeats(fields: Iterable[tuple[str, Mapping[str, str]]]) -> None:
+    """`fields` are images' names and identities. Two that claim one field are not two fields."""
+    seen: dict[frozenset[tuple[str, str]], str] = {}
+    for name, identity in fields:
+        numbered = {key: text.lstrip("0") for key, text in identity.items() if key.lower() in FIELD_GROUPS}
+        if numbered and "well" in identity:
+            place = frozenset({**identity, **numbered, "well": well_key(identity["well"])}.items())
+            if (first := seen.setdefault(place, name)) != name:
+                raise InputError(
+                    f"{first} and {name} are the same field of well {identity['well']}, so they cannot be "
+                    "added up. Move one away if it is a copy. Otherwise give what tells them apart a group "
+                    "in --pattern: channel, z, time, plate or acquisition."
+                )
 
 
-def summarise_wells(rows: Sequence[Row], groups: Sequence[str], layout: Tables) -> Wells:
-    """`rows` are the main table's, and `groups` those of the pattern."""
-    keys = _keys(rows, groups, layout)
-    wells: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+def summarise_wells(rows: Sequence[Row], groups: Sequence[str], tables: Tables) -> Wells:
+    """`rows` are the main table's, and `groups` the columns of their identity."""
+    keys = _keys(rows, groups, tables)
+    good: dict[Key, list[Row]] = defaultdict(list)
     for row in rows:
         if row.get("well") and row["status"] == "ok":
-            wells[_key(row, keys)].append(row)
-    failed = _failed_fields(rows, keys, wells)
-    category = layout.category or ""
+            good[_key(row, keys)].append(row)
+    failed = _failed_fields(rows, keys, good)
+    category = tables.category or ""
     labels = sorted({str(row[category]) for row in rows if row.get(category)})
 
     table: list[Row] = []
-    for key in sorted(wells.keys() | failed.keys(), key=lambda key: ([*map(natural_order, key)], key)):
-        fields = wells[key]
-        values = numbers(fields, layout.measure)
+    pools = []
+    for key in sorted(good.keys() | failed.keys(), key=lambda key: ([*map(natural_order, key)], key)):
+        fields, lost = good[key], failed[key]
+        shared = {name: (fields or lost)[0].get(name) for name in keys}
+        pools.append(pool := pooled(shared, fields, tables, lost))
+        sums = {name: None if lost else sum(numbers(fields, name)) for name in (tables.measure, *tables.sums)}
         tally = Counter(row.get(category) for row in fields)
         table.append(
             {
-                **dict(zip(keys, key, strict=True)),
-                "fields": len(fields) + failed[key],
-                "failed_fields": failed[key],
-                "total": None if failed[key] else f"{sum(values):.2f}",
-                mean_column(layout): f"{fmean(values):.{2 if layout.adds_up else 3}f}" if values else None,
-                **{rate: _pooled(fields, rate, layout.measure) for rate in layout.rates},
+                **shared,
+                "fields": len(pool.images),
+                "failed_fields": len(lost),
+                "total": shown(sums[tables.measure]),
+                mean_column(tables): shown(pool.means[tables.measure], 2 if tables.adds_up else 3),
+                **{name: (text := shown(sums[name])) and text.removesuffix(".00") for name in tables.sums},
+                **{rate: shown(pool.means[rate]) for rate in tables.rates},
                 **{f"n_{label}": tally[label] for label in labels},
             }
         )
-    figures = [*["total"] * layout.adds_up, mean_column(layout), *layout.rates]
-    return Wells(keys, [*keys, "fields", "failed_fields", *figures, *(f"n_{name}" for name in labels)], table)
+    figures = [*["total"] * tables.adds_up, mean_column(tables), *tables.sums, *tables.rates]
+    columns = [*keys, "fields", "failed_fields", *figures, *(f"n_{name}" for name in labels)]
+    return Wells(keys, columns, table, pools)
 
 
-def mean_column(layout: Tables) -> str:
-    return "mean" if layout.adds_up else f"mean_{layout.measure}"
+def pooled(shared: Row, fields: Sequence[Row], tables: Tables, lost: Sequence[Row] = ()) -> Pool:
+    """A rate is that of all the fields' cells or area together, so each field weighs as its denominator."""
+    weights = {**dict.fromkeys(tables.rates, tables.measure), **tables.weights}
+    means = {name: _mean(fields, name, weights.get(name)) for name in tables.figures}
+    return Pool(shared, means, tuple(str(row[IMAGE]) for row in (*fields, *lost)))
 
 
-def _pooled(fields: Sequence[Row], rate: str, weight: str) -> str | None:
-    known = [row for row in fields if row.get(rate)]
-    weights = numbers(known, weight)
-    return f"{fmean(numbers(known, rate), weights):.2f}" if sum(weights) else None
+def mean_column(tables: Tables) -> str:
+    return "mean" if tables.adds_up else f"mean_{tables.measure}"
+
+
+def shown(value: float | None, decimals: int = 2) -> str | None:
+    return None if value is None else f"{value:.{decimals}f}"
+
+
+def _mean(fields: Sequence[Row], column: str, weight: str | None) -> float | None:
+    known = [row for row in fields if row.get(column) not in (None, "")]
+    weights = [float(row.get(weight) or 0) if weight else 1.0 for row in known]
+    return fmean(numbers(known, column), weights) if sum(weights) else None
+
+
+def _keys(rows: Sequence[Row], groups: Sequence[str], tables: Tables) -> list[str]:
+    named = [name for name in groups if name.lower() not in FIELD_GROUPS | {"file", "well", "scene", "time"}]
+    keys = [key for key in (*named, "well", "time", *tables.parts) if any(row.get(key) for row in rows)]
+    origins = {row.get(ORIGIN) for row in rows if row.get("well")}
+    return [ORIGIN, *keys] if len(origins) > 1 else keys or ["well"]
 
 
 def _failed_fields(
-    rows: Sequence[Row], keys: Sequence[str], wells: dict[tuple[str, ...], list[Row]]
-) -> Counter[tuple[str, ...]]:
+    rows: Sequence[Row], keys: Sequence[str], good: dict[Key, list[Row]]
+) -> dict[Key, list[Row]]:
     """A failed row may not know its class, time or even well. It counts wherever it could have belonged."""
     by_well, by_file = defaultdict(set), defaultdict(set)
-    for key, fields in wells.items():
+    for key, fields in good.items():
         for row in fields:
-            by_well[row["well"]].add(key)
+            by_well[well_key(str(row["well"]))].add(key)
             by_file[row["file"]].add(key)
-    failed: Counter[tuple[str, ...]] = Counter()
+    failed = defaultdict(list)
     for row in rows:
         if row["status"] == "ok":
             continue
         own = _key(row, keys)
         if row.get("well"):
-            fitting = [
-                key
-                for key in by_well[row["well"]]
-                if all(a in ("", b) for a, b in zip(own, key, strict=True))
-            ]
-            failed.update(fitting or [own])
-        elif not row.get("scene"):  # a file of many wells that cannot be opened
-            failed.update(by_file[row["file"]])
+            same_well = by_well[well_key(str(row["well"]))]
+            fitting = {key for key in same_well if all(a in ("", b) for a, b in zip(own, key, strict=True))}
+            fitting = fitting or {own}
+        else:  # with no scene either, it is a file of many wells that cannot be opened
+            fitting = set() if row.get("scene") else by_file[row["file"]]
+        for key in fitting:
+            failed[key].append(row)
     return failed
 
 
-def _key(row: Row, keys: Sequence[str]) -> tuple[str, ...]:
-    return tuple(str(row.get(key) or "") for key in keys)
+def _key(row: Row, keys: Sequence[str]) -> Key:
+    return tuple(
+        well_key(str(row.get(key) or "")) if key == "well" else str(row.get(key) or "") for key in keys
+    )

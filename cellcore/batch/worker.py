@@ -1,19 +1,22 @@
 """Running a job on one file. This is the part that runs on threads or on a cluster."""
 
+import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from cellcore.batch.disk import CannotWrite, stage
+from cellcore.batch.arrays import save_arrays
+from cellcore.batch.disk import CannotWrite, Staged, stage_all
+from cellcore.batch.folder import ARRAYS
 from cellcore.batch.job import Job, Outcome
-from cellcore.batch.journal import Item, stamp_of
+from cellcore.batch.journal import Item
+from cellcore.batch.stamps import sample_of, sampled_stamp
 from cellcore.console import progress
 from cellcore.errors import InputError
-from cellcore.images import ReadOptions, Source
+from cellcore.images import Reader, ReadOptions, Source
 from cellcore.images.finding import item_suffix
-from cellcore.images.reading import ImageFile
 from cellcore.report.overlay import Picture, draw_picture
 
 # Each figure holds for doubtful images and for the others apart.
@@ -34,32 +37,36 @@ class Finished:
 
     file: str
     item: Item | None = None
-    staged: tuple[Path, ...] = ()
+    staged: Mapping[str, Staged] = field(default_factory=dict)
 
 
 class Worker:
     def __init__(self, job: Job, read: ReadOptions, staging: Path, *, show_scenes: bool = False) -> None:
         self._job, self._read, self._staging, self._show_scenes = job, read, staging, show_scenes
+        self._arrays = staging.with_name(ARRAYS)
         self._started = time.monotonic()
         # Threads may lose an update to these, which costs a picture more or less.
         self._drawn, self._drawing_s = {True: 0, False: 0}, {True: 0.0, False: 0.0}
 
     def __call__(self, task: Task) -> Iterator[Finished]:
         source = task.source
+        sample = sample_of(source.paths)  # before the pixels, so that a change in between is seen next time
         try:
-            file = ImageFile(source.path, self._read.axes)
+            reader = Reader(source, self._read)
         except Exception as error:
             yield from failed_file(source, error)
             return
-        left = [index for index in range(len(file.items)) if index not in task.done]
+        left = [index for index in range(len(reader.items)) if index not in task.done]
         with ExitStack() as stack:
-            stack.callback(file.release)
+            stack.callback(reader.release)
             shown = self._show_scenes and len(left) > 1
             advance = stack.enter_context(progress(source.name, len(left))) if shown else lambda: None
             for index in left:
-                item = _blank(source.name, index, file.items[index].scene, file.items[index].time)
+                inside = reader.items[index]
+                name = source.name + item_suffix(inside.scene, inside.time)
+                item = _blank(index, name, inside.scene, inside.time, inside.identity)
                 try:
-                    yield self._work(task, file, item)
+                    yield self._work(task, reader, {**item, "sample": sample})
                 except CannotWrite:
                     raise
                 except Exception as error:
@@ -67,8 +74,8 @@ class Worker:
                 advance()
         yield Finished(source.name)
 
-    def _work(self, task: Task, file: ImageFile, item: Item) -> Finished:
-        image = file.read(item["index"], self._read.channel, self._read.project)
+    def _work(self, task: Task, reader: Reader, item: Item) -> Finished:
+        image = reader.read(item["index"])
         outcome = self._job(image, item["name"])
         # Of a file with many images, numbers 0, 1, 2, 4, 8 and so on.
         pictured = outcome.doubtful or (task.sampled and item["index"].bit_count() <= 1)
@@ -79,13 +86,14 @@ class Worker:
             "channels": list(image.channel_names) or [self._read.channel or "all"],
             "rows": list(outcome.rows),
             "extra_rows": {table: list(rows) for table, rows in outcome.extra_rows.items()},
+            "arrays": save_arrays(self._arrays, outcome.arrays) if outcome.arrays else None,
+            "memo": json.loads(json.dumps(outcome.memo)),  # as a later run would read it
             "tally": list(outcome.tally),
             "picture": self._picture(outcome) if pictured else None,
             "outputs": list(outcome.files),
-            "rests_on": {str(path.absolute()): stamp_of(path) for path in outcome.rests_on},
+            "rests_on": {str(path.absolute()): sampled_stamp(path) for path in outcome.rests_on},
         }
-        staged = (stage(self._staging, content, Path(name).suffix) for name, content in outcome.files.items())
-        return Finished(task.source.name, done, tuple(staged))
+        return Finished(task.source.name, done, stage_all(self._staging, outcome.files))
 
     def _picture(self, outcome: Outcome) -> Picture | None:
         kind, began = outcome.doubtful, time.monotonic()
@@ -102,27 +110,32 @@ def failed(item: Item, error: Exception, path: Path) -> Item:
     """A failed row that names the cause."""
     cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     note = " ".join(cause.removeprefix(f"{path.name}: ").split())
-    blank = _blank(item["name"], item["index"], None, None)
-    return {**blank, "scene": item["scene"], "time": item["time"], "failed": True, "note": note}
+    blank = _blank(item["index"], item["name"], item["scene"], item["time"], item["identity"])
+    return {**blank, "failed": True, "note": note}
 
 
 def failed_file(source: Source, error: Exception) -> Iterator[Finished]:
-    yield Finished(source.name, failed(_blank(source.name, -1, None, None), error, source.path))
+    item = _blank(-1, source.name, None, None, source.identity())
+    yield Finished(source.name, failed(item, error, source.path))
     yield Finished(source.name)
 
 
-def _blank(file: str, index: int, scene: str | None, time: int | None) -> Item:
+def _blank(index: int, name: str, scene: str | None, time: int | None, identity: Mapping[str, str]) -> Item:
     return Item(
         index=index,
-        name=file + item_suffix(scene, time),
+        name=name,
         scene=scene,
         time=time,
+        identity=dict(identity),
+        sample=None,
         failed=False,
         doubtful=False,
         note="",
         channels=[],
         rows=[{}],
         extra_rows={},
+        arrays=None,
+        memo={},
         tally=[],
         picture=None,
         outputs=[],
