@@ -123,9 +123,7 @@ def _listed(lines: Sequence[Line]) -> Iterator[_Entry]:
         if found := _find_columns(cells):
             unused = [cell for at, cell in enumerate(cells) if cell and at not in found.values()]
             if unused and not columns:
-                say(
-                    f"The layout's column(s) {', '.join(unused)} are not read: conditions differ by name only."
-                )
+                say(f"--layout: wells are grouped by their condition alone, not by {', '.join(unused)}.")
             columns, header = found, cells
             continue
         value = {name: cells[at] if at < len(cells) else "" for name, at in columns.items()}

@@ -1,4 +1,4 @@
-"""Before any image is worked on: what the run holds, what is done already, and what names show to be wrong."""
+"""Before the work: what the run holds, what is done already, and what names show to be wrong."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

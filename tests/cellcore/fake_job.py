@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
-from cellcore.batch import Job, Layout, Outcome, run_batch
+from cellcore.batch import Job, Outcome, Tables, run_batch
 from cellcore.errors import InputError
 from cellcore.report import Overlay
 
@@ -22,7 +22,7 @@ class FirstPixel(Job):
         self.model = self.fingerprint = model
         self.options = {"scale": scale, "save": list(save)}
         parts = ("class",) * bool(classes)
-        self.layout = Layout(
+        self.tables = Tables(
             table="counts.csv", columns=(*parts, "count"), measure="count", adds_up=True, parts=parts
         )
         self.log, self.fatal, self.classes, self.array_bytes = log, fatal, classes, array_bytes

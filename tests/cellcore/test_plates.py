@@ -1,7 +1,7 @@
 import pytest
 
-from cellcore.batch.pattern import NamePattern, origin
 from cellcore.errors import InputError
+from cellcore.images.names import NamePattern
 from cellcore.tables import encode_table
 from tests.cellcore.fake_job import FAILS, Bench, read_table
 
@@ -69,8 +69,7 @@ def test_the_most_exact_name_gives_the_well():
     pattern = NamePattern(WELL, ())
     assert pattern.search("HEK293/B2.tif", None)["well"] == "B2"
     assert pattern.search("C3/field.tif", None)["well"] == "C3"
-    match = pattern.search("run/P1.nd2", "B2_0001")
-    assert (match["well"], origin(match, "run/P1.nd2", "B2_0001")) == ("B2", "run/P1.nd2/")
+    assert pattern.identity("run/P1.nd2", "B2_0001") == {"well": "B2", "origin": "run/P1.nd2/"}
 
 
 @pytest.mark.parametrize(
