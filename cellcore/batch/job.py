@@ -55,7 +55,7 @@ class Outcome:
     files: Mapping[str, Content] = field(default_factory=dict)  # by path below the results folder
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)  # kept on disk for `Job.finish`
     memo: Mapping[str, Any] = field(default_factory=dict)  # a few JSON values for `Job.finish`
-    overlay: Callable[[], Overlay] | None = None  # called only for the few images that the report pictures
+    overlay: Callable[[], Overlay] | None = None  # for the report; not called with --pictures 0
     tally: Sequence[int] = ()  # a histogram, summed over the run for `Job.charts`
     rests_on: Sequence[Path] = ()  # other files: when one changes, appears or goes, the image is done again
 

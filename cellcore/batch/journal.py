@@ -28,7 +28,7 @@ class Item(TypedDict):
     arrays: str | None  # the name of their file
     memo: dict[str, Any]
     tally: list[int]
-    picture: Any
+    picture: str | None  # one of its outputs; see pictures.py
     outputs: list[str]
     rests_on: dict[str, Stamp]
 

@@ -1,99 +1,175 @@
 """What a run's `report.html` shows."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice, zip_longest
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from itertools import islice
 
-from cellcore.batch.job import Job, Layout, shown_option
+from cellcore.batch.job import Tables
 from cellcore.batch.journal import Item
-from cellcore.batch.wells import Wells, mean_column
-from cellcore.report import Chart, charts
-from cellcore.report.page import Case, render_page
+from cellcore.batch.pictures import by_interest
+from cellcore.batch.plate import well_place
+from cellcore.batch.results import Results
+from cellcore.batch.wells import Pool, Wells
+from cellcore.report import Chart, charts, replicates
+from cellcore.report.page import MOST_EMBEDDED, Card, Case, Page, provenance
+from cellcore.report.plate_map import Well, plate_map
+from cellcore.report.svg import number
 from cellcore.tables import Row, numbers
 
-MOST_CHARTS = 24  # of one kind
+MOST_PARTS = 24  # more regions or classes than this have no charts of their own
+MEANINGS = {
+    "file": "The image's path below the input folder.",
+    "scene": "The position or series in a file that has several.",
+    "time": "The time point.",
+    "plate": "The plate, from the file's name or its metadata.",
+    "well": "The well, from the file's name or its metadata.",
+    "field": "The field of view in its well.",
+    "condition": "The treatment, from the layout or from the file's name.",
+    "status": "Whether the image was processed (ok) or not (failed).",
+    "note": "Why the image failed, why to check it by eye, or how it was read.",
+}
 
 
-def render_report(
-    job: Job,
-    settings: Mapping[str, Any],
-    items: Sequence[Item],
-    columns: Sequence[str],
-    rows: Sequence[Row],
-    wells: Wells | None,
-    warning: str,
-) -> bytes:
-    """`columns` and `rows` are the main table, in the order of `items`."""
-    layout, own = job.layout, iter(rows)
-    cases = [
-        Case(
-            name=item["name"],
-            flag="failed" if item["failed"] else "doubtful" if item["doubtful"] else "",
-            note=item["note"],
-            headline=_headline(item, layout),
-            rows=[next(own) for _ in item["rows"]],
-            picture=item["picture"],
+def render_report(results: Results, methods: str) -> bytes:
+    tables, record, table = results.job.tables, results.record, _Table(results)
+    pictured = {(index, 0): item for index, item in enumerate(results.items) if item["picture"]}
+    page = Page(
+        title=tables.table.removesuffix(".csv").capitalize(),
+        about={
+            **provenance(record["version"], datetime.fromisoformat(record["date"])),
+            "input": ", ".join(record["input"][:3])
+            + f" and {len(record['input']) - 3} more" * bool(record["input"][3:]),
+            "model": f"{record['model']['name']} (fingerprint {record['model']['fingerprint']})",
+        },
+        command=record["command"],
+        cards=list(table.cards()),
+        warnings=results.warnings,
+        charts=[
+            *table.comparisons(),
+            *(table.plates(results.wells) if results.wells else ()),
+            *table.spreads(),
+            *results.ending.charts,
+        ],
+        columns=results.columns,
+        meanings={**MEANINGS, **tables.meanings},
+        cases=table.cases,
+        featured=[index for index, _ in by_interest(pictured, tables, MOST_EMBEDDED // 2)],
+        levels={name: marker["level"] for name, marker in results.ending.facts.get("markers", {}).items()},
+        methods=methods,
+    )
+    return page.render(results.folder)
+
+
+class _Table:
+    """The main table, with all that leads to its rows. A row is known by its number."""
+
+    def __init__(self, results: Results) -> None:
+        self._results, self._tables, self._rows = results, results.job.tables, results.rows
+        self._good = [index for index, row in enumerate(self._rows) if row["status"] == "ok"]
+        self.cases: list[Case] = []
+        self._flags: list[str] = []  # of each row
+        self._of_image: dict[str, range] = {}
+        for item in results.items:
+            own = self._of_image[item["name"]] = range(len(self._flags), len(self._flags) + len(item["rows"]))
+            self.cases.append(case := _case(item, self._rows[own.start : own.stop], self._tables))
+            self._flags += [case.flag] * len(own)
+
+    def cards(self) -> Iterator[Card]:
+        yield Card("images", f"{len(self.cases):,}", range(len(self._rows)))
+        for flag, name in (("failed", "failed"), ("doubtful", "to check by eye")):
+            rows = [index for index, own in enumerate(self._flags) if own == flag]
+            yield Card(name, f"{sum(case.flag == flag for case in self.cases):,}", rows)
+        if len(values := self._values(self._good, self._tables.measure)) > 1:
+            for name, value in (("lowest", min(values.values())), ("highest", max(values.values()))):
+                rows = [index for index, own in values.items() if own == value]
+                yield Card(f"{name} {self._tables.measure}", number(value), rows)
+
+    def spreads(self) -> Iterator[Chart]:
+        tables = self._tables
+        if tables.category and self._good:
+            labels = {index: str(self._rows[index].get(tables.category) or "none") for index in self._good}
+            yield charts.bars(f"Images by {tables.category}", labels)
+        parts = _split(self._rows, self._good, tables.parts[-1:])
+        for variant, rows in (parts if len(parts) <= MOST_PARTS else {"": self._good}).items():
+            if values := self._values(rows, tables.measure):
+                yield charts.spread(f"Spread of {tables.measure}", values, tables.measure, variant)
+
+    def plates(self, wells: Wells) -> Iterator[Chart]:
+        """The maps of one region and class share a scale, so that plates and time points can be compared."""
+        shared = [pool.shared for pool in wells.pools]
+        parts = _split(shared, range(len(shared)), self._tables.parts)
+        for column in self._tables.figures:
+            for part in islice(parts.values(), MOST_PARTS):
+                highest = max(wells.pools[index].means[column] or 0 for index in part)
+                for variant, plate in _split(
+                    shared, part, [key for key in wells.keys if key != "well"]
+                ).items():
+                    placed = {
+                        place: self._well(wells.pools[index], column)
+                        for index in plate
+                        if (place := well_place(str(shared[index]["well"])))
+                    }
+                    if chart := plate_map(f"Mean {column} by well", variant, placed, highest):
+                        yield chart
+
+    def comparisons(self) -> Iterator[Chart]:
+        for column, part, unit, time_unit, points in self._results.comparisons:
+            plotted = [
+                replicates.Replicate(condition, name, time or 0, value, self._behind(images, part))
+                for condition, name, time, value, images in points
+            ]
+            if points[0].time is not None:
+                time_label = f"time ({time_unit})" if time_unit else "time"
+                yield from replicates.growth(plotted, column, unit, time_label, _words(part, part))
+            elif points[0].condition:
+                yield from replicates.conditions(plotted, column, unit, _words(part, part))
+
+    def _well(self, pool: Pool, column: str) -> Well:
+        rows, value = self._behind(pool.images, pool.shared), pool.means[column]
+        flags = {self._flags[index] for index in rows}
+        flag = next((flag for flag in ("failed", "doubtful") if flag in flags), "")
+        figure = "no value" if value is None else f"{column} {number(value)}"
+        return Well(
+            value, f"{_words(pool.shared, pool.shared)}: {figure} in {len(pool.images)} field(s)", rows, flag
         )
-        for item in items
-    ]
-    options = [f"--{key} {shown_option(value)}" for key, value in settings["options"].items() if value]
-    facts = {
-        "images": len(items),
-        "failed": sum(item["failed"] for item in items),
-        "to check by eye": sum(item["doubtful"] for item in items),
-    }
-    tally = [sum(bins) for bins in zip_longest(*(item["tally"] for item in items), fillvalue=0)]
-    return render_page(
-        title=layout.table.removesuffix(".csv").capitalize(),
-        subtitle=" · ".join([f"model {job.model}", *options, f"version {settings['version']}"]),
-        facts={name: f"{value:,}" for name, value in facts.items()},
-        warning=warning,
-        charts=[*_spreads(rows, layout), *job.charts(tally), *(_plates(wells, layout) if wells else ())],
-        columns=columns,
-        cases=cases,
+
+    def _behind(self, images: Iterable[str], shared: Row) -> list[int]:
+        """The rows of these images that are of the region and class in `shared`. A failed row is of all."""
+        return [
+            index
+            for image in images
+            for index in self._of_image[image]
+            if self._flags[index] == "failed"
+            or all(self._rows[index].get(key) == shared[key] for key in self._tables.parts if shared.get(key))
+        ]
+
+    def _values(self, rows: Iterable[int], column: str) -> dict[int, float]:
+        return {index: value for index in rows for value in numbers([self._rows[index]], column)}
+
+
+def _case(item: Item, rows: Sequence[Row], tables: Tables) -> Case:
+    column = tables.category or tables.measure
+    values = [str(row[column]) for row in rows if row.get(column) not in (None, "")]
+    return Case(
+        name=item["name"],
+        flag="failed" if item["failed"] else "doubtful" if item["doubtful"] else "",
+        headline=" · ".join(values[:3]) + (" …" if values[3:] else ""),
+        note=item["note"],
+        rows=rows,
+        picture=item["picture"],
     )
 
 
-def _headline(item: Item, layout: Layout) -> str:
-    column = layout.category or layout.measure
-    values = [str(row[column]) for row in item["rows"] if row.get(column)]
-    return " · ".join(values[:3]) + (" …" if values[3:] else "")
-
-
-def _spreads(rows: Sequence[Row], layout: Layout) -> Iterator[Chart]:
-    good = [row for row in rows if row["status"] == "ok"]
-    if layout.category and good:
-        labels = [str(row.get(layout.category) or "none") for row in good]
-        yield charts.bars(f"Images by {layout.category}", labels)
-    for name, part in islice(_split(good, layout.parts[-1:]).items(), MOST_CHARTS):
-        if values := numbers(part, layout.measure):
-            yield charts.spread(f"Spread of {layout.measure}{name}", values, layout.measure)
-
-
-def _plates(wells: Wells, layout: Layout) -> Iterator[Chart]:
-    """The maps of one region and class share a scale, so that plates and time points can be compared."""
-    titles = {mean_column(layout): f"Mean {layout.measure} per field"}
-    titles |= {rate: rate.replace("_", " ").capitalize() for rate in layout.rates}
-    plates = _split(wells.rows, [key for key in wells.keys if key != "well"])
-    alike = _split(wells.rows, layout.parts)
-    for column, title in titles.items():
-        for name, part in islice(plates.items(), MOST_CHARTS):
-            highest = max(numbers(alike[_words(part[0], layout.parts)], column), default=0)
-            if chart := charts.plate(title + name, part, column, highest):
-                yield chart
-
-
-def _split(rows: Sequence[Row], keys: Sequence[str]) -> dict[str, list[Row]]:
-    """The rows that share their `keys`, by the words that a title gets for them."""
-    groups: dict[str, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(_words(row, keys), []).append(row)
+def _split(rows: Sequence[Row], among: Iterable[int], keys: Sequence[str]) -> Mapping[str, list[int]]:
+    """The numbers of the rows that share their `keys`, by the words for them."""
+    groups = defaultdict(list)
+    for index in among:
+        groups[_words(rows[index], keys)].append(index)
     return groups
 
 
-def _words(row: Row, keys: Sequence[str]) -> str:
-    """Such as ", plate1, time 2"."""
+def _words(row: Row, keys: Iterable[str]) -> str:
+    """Such as "plate1, time 2"."""
     pairs = ((key, str(row[key])) for key in keys if row.get(key))
-    return "".join(
-        f", {text}" if text.lower().startswith(key.lower()) else f", {key} {text}" for key, text in pairs
-    )
+    return ", ".join(text if text.lower().startswith(key.lower()) else f"{key} {text}" for key, text in pairs)

@@ -2,10 +2,10 @@
 
 import json
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,13 +13,14 @@ from cellcore.batch.folder import ResultsFolder, open_results
 from cellcore.batch.inputs import stamp_files
 from cellcore.batch.job import Job
 from cellcore.batch.layout import Layout
+from cellcore.batch.pictures import limit_pictures, redo_unpictured
 from cellcore.batch.plan import plan
 from cellcore.batch.remarks import some
 from cellcore.batch.request import Request
 from cellcore.batch.results import Results
 from cellcore.batch.summary import REPORT, Summary
 from cellcore.batch.threads import engine_threads, on_threads
-from cellcore.batch.worker import MOST_PICTURES, Finished, Task, Worker, failed
+from cellcore.batch.worker import Finished, Task, Worker, failed
 from cellcore.console import OnProgress, progress, reporting_to, say
 from cellcore.engine import cores
 from cellcore.errors import InputError
@@ -76,7 +77,8 @@ def run_batch(
         summary = Summary(folder, job, request)
         summary.refuse_strangers()
         sources = plan(folder, files, job, request, json.loads(json.dumps(settings)))  # as read back later
-        tasks = _tasks(folder, sources)
+        redo_unpictured(folder.journal, job.tables, pictures)
+        tasks = _tasks(folder, sources, pictured=pictures != 0)
         if cluster:
             finished = on_cluster(client, Remote(make_job, settings, read, folder.staging), tasks)
         else:
@@ -87,7 +89,9 @@ def run_batch(
         stack.enter_context(closing(finished))
         try:
             summary.start()
-            _record(finished, len(tasks), folder, summary)
+            _record(
+                finished, len(tasks), folder, summary, partial(limit_pictures, folder, job.tables, pictures)
+            )
             results = summary.finish(sources)
             folder.journal.put("run", "finished", value=True)
         except KeyboardInterrupt:
@@ -107,20 +111,23 @@ def _checked_pattern(text: str, job: Job, layout: Path | None) -> NamePattern:
     return pattern
 
 
-def _tasks(folder: ResultsFolder, sources: Mapping[str, Source]) -> list[Task]:
+def _tasks(folder: ResultsFolder, sources: Mapping[str, Source], *, pictured: bool) -> list[Task]:
     files = folder.journal.files
     left = [name for name, entry in files.items() if not entry["complete"]]
     if len(left) < len(files):
         say(f"{len(files) - len(left)} of {len(files)} files are done already.")
-    every = -(-len(files) // MOST_PICTURES)
-    sampled = set(list(files)[::every])
-    return [Task(sources[name], frozenset(map(int, files[name]["items"])), name in sampled) for name in left]
+    return [Task(sources[name], frozenset(map(int, files[name]["items"])), pictured) for name in left]
 
 
-def _record(results: Iterator[Finished | None], total: int, folder: ResultsFolder, summary: Summary) -> None:
-    """Put each result on disk as it comes, and refresh the tables now and then."""
+def _record(
+    results: Iterator[Finished | None],
+    total: int,
+    folder: ResultsFolder,
+    summary: Summary,
+    prune: Callable[[], None],
+) -> None:
+    """Put each result on disk as it comes. Now and then, refresh the tables and `prune` the pictures."""
     journal = folder.journal
-    pictures = Counter[bool]()
     due, news = time.monotonic() + REFRESH_S, False
     with progress("Files", total) as advance:
         for result in results:
@@ -130,9 +137,6 @@ def _record(results: Iterator[Finished | None], total: int, folder: ResultsFolde
                         folder.place(name, staged)
                 except OSError as error:  # such as a name that is too long
                     item = failed(item, error, Path(result.file))
-                pictures[item["doubtful"]] += bool(item["picture"])
-                if pictures[item["doubtful"]] > MOST_PICTURES:
-                    item["picture"] = None
                 journal.put("files", result.file, "items", str(item["index"]), value=item)
                 news = True
             elif result:
@@ -140,7 +144,9 @@ def _record(results: Iterator[Finished | None], total: int, folder: ResultsFolde
                 advance()
             if news and (began := time.monotonic()) > due:
                 summary.refresh()
+                prune()
                 due, news = began + max(REFRESH_S, 50 * (time.monotonic() - began)), False
+    prune()
 
 
 def _conclude(folder: ResultsFolder, results: Results) -> int:

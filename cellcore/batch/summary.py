@@ -14,6 +14,7 @@ from cellcore.batch.ending import end_run
 from cellcore.batch.folder import ResultsFolder
 from cellcore.batch.job import Job
 from cellcore.batch.listing import Listed, identity_columns, list_images
+from cellcore.batch.methods import write_methods
 from cellcore.batch.overview import render_report
 from cellcore.batch.remarks import warnings_for
 from cellcore.batch.request import Request
@@ -80,10 +81,9 @@ class Summary:
         )
         for warning in results.warnings:
             say(warning)
-        page = render_report(
-            self._job, results.record, results.items, columns, rows, wells, " ".join(results.warnings)
-        )
-        self._publish(REPORT, page)
+        methods = write_methods(results)
+        self._publish(METHODS, methods.encode(errors="backslashreplace"))
+        self._publish(REPORT, render_report(results, methods))
         folder.sweep([*self._published, *self._tables.big_tables, *outputs])
         return results
 

@@ -1,7 +1,6 @@
 """Running a job on one file. This is the part that runs on threads or on a cluster."""
 
 import json
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -10,25 +9,22 @@ from pathlib import Path
 from cellcore.batch.arrays import save_arrays
 from cellcore.batch.disk import CannotWrite, Staged, stage_all
 from cellcore.batch.folder import ARRAYS
-from cellcore.batch.job import Job, Outcome
+from cellcore.batch.job import Job
 from cellcore.batch.journal import Item
+from cellcore.batch.pictures import DROPPED
 from cellcore.batch.stamps import sample_of, sampled_stamp
 from cellcore.console import progress
 from cellcore.errors import InputError
 from cellcore.images import Reader, ReadOptions, Source
 from cellcore.images.finding import item_suffix
-from cellcore.report.overlay import Picture, draw_picture
-
-# Each figure holds for doubtful images and for the others apart.
-FEWEST_PICTURES, MOST_PICTURES = 12, 30
-PICTURE_TIME_SHARE = 0.05
+from cellcore.report.picture import picture_file
 
 
 @dataclass(frozen=True)
 class Task:
     source: Source
     done: frozenset[int]  # images of the file that need not be done again
-    sampled: bool  # the report may picture it even if nothing is wrong
+    pictured: bool  # for the report
 
 
 @dataclass(frozen=True)
@@ -44,9 +40,6 @@ class Worker:
     def __init__(self, job: Job, read: ReadOptions, staging: Path, *, show_scenes: bool = False) -> None:
         self._job, self._read, self._staging, self._show_scenes = job, read, staging, show_scenes
         self._arrays = staging.with_name(ARRAYS)
-        self._started = time.monotonic()
-        # Threads may lose an update to these, which costs a picture more or less.
-        self._drawn, self._drawing_s = {True: 0, False: 0}, {True: 0.0, False: 0.0}
 
     def __call__(self, task: Task) -> Iterator[Finished]:
         source = task.source
@@ -77,8 +70,10 @@ class Worker:
     def _work(self, task: Task, reader: Reader, item: Item) -> Finished:
         image = reader.read(item["index"])
         outcome = self._job(image, item["name"])
-        # Of a file with many images, numbers 0, 1, 2, 4, 8 and so on.
-        pictured = outcome.doubtful or (task.sampled and item["index"].bit_count() <= 1)
+        files, picture = dict(outcome.files), DROPPED if outcome.overlay else None
+        if outcome.overlay and task.pictured:
+            picture, content = picture_file(outcome.overlay())
+            files[picture] = content
         done: Item = {
             **item,
             "doubtful": outcome.doubtful,
@@ -89,21 +84,11 @@ class Worker:
             "arrays": save_arrays(self._arrays, outcome.arrays) if outcome.arrays else None,
             "memo": json.loads(json.dumps(outcome.memo)),  # as a later run would read it
             "tally": list(outcome.tally),
-            "picture": self._picture(outcome) if pictured else None,
-            "outputs": list(outcome.files),
+            "picture": picture,
+            "outputs": list(files),
             "rests_on": {str(path.absolute()): sampled_stamp(path) for path in outcome.rests_on},
         }
-        return Finished(task.source.name, done, stage_all(self._staging, outcome.files))
-
-    def _picture(self, outcome: Outcome) -> Picture | None:
-        kind, began = outcome.doubtful, time.monotonic()
-        in_time = self._drawing_s[kind] < PICTURE_TIME_SHARE * (began - self._started)
-        if outcome.overlay is None or self._drawn[kind] >= (MOST_PICTURES if in_time else FEWEST_PICTURES):
-            return None
-        self._drawn[kind] += 1
-        picture = draw_picture(outcome.overlay())
-        self._drawing_s[kind] += time.monotonic() - began
-        return picture
+        return Finished(task.source.name, done, stage_all(self._staging, files))
 
 
 def failed(item: Item, error: Exception, path: Path) -> Item:

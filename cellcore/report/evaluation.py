@@ -1,17 +1,26 @@
-"""The pages of `train` and `evaluate`: predictions against the truth, and the worst cases."""
+"""The pages of `train` and `evaluate`: predictions against the truth, with the worst cases first."""
 
 from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
-from cellcore.report import charts
-from cellcore.report.overlay import Overlay, draw_picture
-from cellcore.report.page import Case, render_page
+from cellcore.report import charts, score_charts
+from cellcore.report.overlay import Overlay
+from cellcore.report.page import Card, Case, Page, provenance
+from cellcore.report.picture import picture_file
+from cellcore.report.svg import Chart
 from cellcore.tables import Row
 
-WORST_PICTURED = 12
 NO_GRADE = "no grade"
+MEANINGS = {
+    "file": "The image.",
+    "true": "What its annotation says.",
+    "predicted": "What the model says.",
+    "error": "The predicted count less the true one.",
+}
 
 
 def write_count_evaluation(
@@ -22,29 +31,32 @@ def write_count_evaluation(
     *,
     title: str,
     facts: Mapping[str, str],
+    about: Mapping[str, str] | None = None,
     notes: Sequence[str] | None = None,
     overlay: Callable[[int], Overlay] | None = None,
 ) -> None:
-    """One entry an image. `facts` are the headline scores, as {"mean absolute error": "2.1"}.
+    """One entry an image. Its picture, `overlay(index)`, is written into a folder beside the page.
 
-    `overlay(index)` is called for the worst few images only.
+    `facts` are the headline scores, as {"mean absolute error": "2.1"}. `about` names the input and the model.
     """
     true, predicted = np.asarray(true, float), np.asarray(predicted, float)
     errors = predicted - true
+    order = _worst_first(np.abs(errors))
     rows: list[Row] = [
         {
-            "file": name,
-            "true": f"{actual:.0f}",
-            "predicted": f"{found:.2f}",
-            "error": f"{found - actual:+.2f}",
+            "file": names[i],
+            "true": f"{true[i]:.0f}",
+            "predicted": f"{predicted[i]:.2f}",
+            "error": f"{errors[i]:+.2f}",
         }
-        for name, actual, found in zip(names, true, predicted, strict=True)
+        for i in order
     ]
     shown = [
-        charts.agreement(names, true, predicted),
-        charts.spread("Spread of errors", errors.tolist(), "predicted − true"),
+        score_charts.agreement([names[i] for i in order], true[order], predicted[order]),
+        charts.spread("Spread of errors", dict(enumerate(errors[order].tolist())), "predicted − true"),
     ]
-    _write(path, title, facts, shown, rows, np.abs(errors), [False] * len(rows), notes, overlay)
+    cases = _cases(path.parent, order, rows, [False] * len(rows), notes, overlay)
+    _write(path, title, facts, about, shown, cases, MEANINGS)
 
 
 def write_grade_evaluation(
@@ -57,6 +69,7 @@ def write_grade_evaluation(
     *,
     title: str,
     facts: Mapping[str, str],
+    about: Mapping[str, str] | None = None,
     notes: Sequence[str] | None = None,
     overlay: Callable[[int], Overlay] | None = None,
 ) -> None:
@@ -71,51 +84,78 @@ def write_grade_evaluation(
         if actual.any() and not actual.all():
             false_rate, true_rate, _ = roc_curve(actual, score)
             curves[f"{name}, AUC {auc(false_rate, true_rate):.3f}"] = false_rate, true_rate
-    rows: list[Row] = [
-        {"file": name, "true": actual, "predicted": grade}
-        | {f"p_{label}": None if np.isnan(p) else f"{p:.3f}" for label, p in zip(classes, row, strict=True)}
-        for name, actual, grade, row in zip(names, true, called, probabilities, strict=True)
-    ]
-    shown = [charts.confusion(true, called, classes), *([charts.roc(curves)] if curves else [])]
     wrong = [actual != grade for actual, grade in zip(true, called, strict=True)]
+    order = _worst_first(np.add(wrong, 1 - (scores * is_class).sum(axis=1)))
+    rows: list[Row] = [
+        {"file": names[i], "true": true[i], "predicted": called[i]}
+        | {
+            f"p_{label}": None if np.isnan(p) else f"{p:.3f}"
+            for label, p in zip(classes, probabilities[i], strict=True)
+        }
+        for i in order
+    ]
+    shown = [score_charts.confusion([true[i] for i in order], [called[i] for i in order], classes)]
+    shown += [score_charts.roc(curves)] if curves else []
+    meanings = MEANINGS | {f"p_{label}": f"The model's probability that it is {label}." for label in classes}
     _write(
-        path,
-        title,
-        facts,
-        shown,
-        rows,
-        np.add(wrong, 1 - (scores * is_class).sum(axis=1)),
-        wrong,
-        notes,
-        overlay,
+        path, title, facts, about, shown, _cases(path.parent, order, rows, wrong, notes, overlay), meanings
     )
+
+
+def _worst_first(badness: np.ndarray) -> list[int]:
+    return np.argsort(-badness, kind="stable").tolist()
+
+
+def _cases(
+    folder: Path,
+    order: Sequence[int],
+    rows: Sequence[Row],
+    wrong: Sequence[bool],
+    notes: Sequence[str] | None,
+    overlay: Callable[[int], Overlay] | None,
+) -> list[Case]:
+    """`rows` are in `order` already."""
+    cases = []
+    for index, row in zip(order, rows, strict=True):
+        note, picture = notes[index] if notes else "", None
+        if overlay:
+            picture, content = picture_file(overlay(index))
+            (folder / picture).parent.mkdir(parents=True, exist_ok=True)
+            (folder / picture).write_bytes(content)
+        cases.append(
+            Case(
+                name=str(row["file"]),
+                flag="wrong" * wrong[index],
+                headline=f"{row['predicted']} (true: {row['true']})",
+                note=note,
+                rows=[{**row, "note": note}],
+                picture=picture,
+            )
+        )
+    return cases
 
 
 def _write(
     path: Path,
     title: str,
     facts: Mapping[str, str],
-    shown: Sequence[charts.Chart],
-    rows: Sequence[Row],
-    badness: np.ndarray,
-    wrong: Sequence[bool],
-    notes: Sequence[str] | None,
-    overlay: Callable[[int], Overlay] | None,
+    about: Mapping[str, str] | None,
+    shown: Sequence[Chart],
+    cases: Sequence[Case],
+    meanings: Mapping[str, str],
 ) -> None:
-    notes = notes or [""] * len(rows)
-    cases = [
-        Case(
-            name=str(rows[index]["file"]),
-            flag="wrong" if wrong[index] else "",
-            headline="{predicted} (true: {true})".format_map(rows[index]),
-            note=notes[index],
-            rows=[{**rows[index], "note": notes[index]}],
-            picture=draw_picture(overlay(index)) if overlay and rank < WORST_PICTURED else None,
-        )
-        for rank, index in enumerate(np.argsort(-badness, kind="stable").tolist())
-    ]
-    page = render_page(
-        title=title, facts=facts, charts=shown, columns=[*rows[0], "note"], cases=cases, gallery="Worst cases"
+    cards = [Card(name, value) for name, value in facts.items()]
+    if wrong := [row for row, case in enumerate(cases) if case.flag]:
+        cards.append(Card("wrong", f"{len(wrong):,}", wrong))
+    page = Page(
+        title=title,
+        about={**provenance(version("sau-mil-net"), datetime.now().astimezone()), **(about or {})},
+        cards=cards,
+        charts=shown,
+        columns=list(cases[0].rows[0]),
+        meanings=meanings,
+        cases=cases,
+        featured=range(len(cases)),
     )
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(page)
+    path.write_bytes(page.render(path.parent))

@@ -1,15 +1,25 @@
-"""The one page layout: headline figures, charts, pictures and a table."""
+"""The one page layout: headline figures, charts, pictures, a table, and how they came about."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from html import escape
 from pathlib import Path
+from string import Template
+from typing import Any
 
-from cellcore.report.charts import Chart
-from cellcore.report.overlay import Picture
+from cellcore.report.picture import FOLDER, Picture, read_picture
+from cellcore.report.svg import Chart, element
 from cellcore.tables import Row
 
 TEMPLATES = Path(__file__).parent / "templates"
-FLAG_ORDER = {"failed": 0, "wrong": 1, "doubtful": 2, "": 3}
+STYLES = ("page", "charts", "viewer")
+SCRIPTS = ("dom", "pictures", "marks", "stage", "viewer", "search", "table", "gallery", "charts", "page")
+MOST_EMBEDDED, EMBEDDED_BYTES = 8, 5_000_000  # pictures inside the page, which should fit in an email
+MOST_SIDE_BY_SIDE = 4  # charts of one title; more share a place, with a menu
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,47 +27,130 @@ class Case:
     """One image."""
 
     name: str
-    flag: str  # a key of FLAG_ORDER
-    headline: str  # its result, in a few characters
-    note: str
+    flag: str = ""  # "failed", "wrong" or "doubtful", in the order in which the table lists them
+    headline: str = ""  # its result, in a few characters
+    note: str = ""
     rows: Sequence[Row]
-    picture: Picture | None
+    picture: str | None = None  # the path of its file, from the page's folder
 
 
-def render_page(
-    *,
-    title: str,
-    facts: Mapping[str, str],
-    charts: Sequence[Chart],
-    columns: Sequence[str],
-    cases: Sequence[Case],
-    subtitle: str = "",
-    warning: str = "",
-    gallery: str = "Pictures",
-) -> bytes:
-    """Flagged cases come first; otherwise their order stays. The browser builds the table and pictures."""
-    import jinja2
+@dataclass(frozen=True)
+class Card:
+    name: str
+    value: str
+    rows: Sequence[int] = ()  # to which it leads
 
-    cases = sorted(cases, key=lambda case: FLAG_ORDER[case.flag])
-    pictures, rows = [], []
-    for case in cases:
-        if case.picture:
-            words = {"name": case.name, "flag": case.flag, "headline": case.headline, "note": case.note}
-            pictures.append(case.picture | words)
-        picture = len(pictures) - 1 if case.picture else None
-        rows += [[case.flag, picture, *(row.get(column) for column in columns)] for row in case.rows]
 
-    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True)
-    page = environment.get_template("page.html").render(
-        title=title,
-        subtitle=subtitle,
-        facts=facts,
-        warning=warning,
-        charts=charts,
-        gallery=gallery,
-        images=len(cases),
-        data={"columns": list(columns), "rows": rows, "pictures": pictures},
-        style=(TEMPLATES / "page.css").read_text(encoding="utf-8"),
-        script=(TEMPLATES / "page.js").read_text(encoding="utf-8"),
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    """Cards and charts number the table's rows from 0, through all cases."""
+
+    title: str
+    about: Mapping[str, str] = field(default_factory=dict)  # program, date, input, model and the like
+    command: str = ""
+    cards: Sequence[Card] = ()
+    warnings: Sequence[str] = ()
+    charts: Sequence[Chart] = ()
+    columns: Sequence[str]
+    meanings: Mapping[str, str] = field(default_factory=dict)  # of columns
+    cases: Sequence[Case]
+    featured: Sequence[int] = ()  # cases whose pictures matter most, in order. The page holds the first few.
+    levels: Mapping[str, float | None] = field(default_factory=dict)  # of markers
+    methods: str = ""
+
+    def render(self, folder: Path) -> bytes:
+        """`folder` is where the page will lie, with its pictures. The browser builds table and pictures."""
+        meanings = {column: self.meanings[column] for column in self.columns if column in self.meanings}
+        embedded = self._embedded(folder)
+        data = {
+            "columns": list(self.columns),
+            "meanings": [meanings.get(column, "") for column in self.columns],
+            "cases": [[case.name, case.flag, case.headline, case.note, case.picture] for case in self.cases],
+            "rows": [
+                [index, *map(row.get, self.columns)]
+                for index, case in enumerate(self.cases)
+                for row in case.rows
+            ],
+            "embedded": list(embedded.items()),
+            "levels": list(self.levels.items()),
+            "folder": FOLDER,
+        }
+        page = Template(_read(["page.html"])).substitute(
+            title=escape(self.title),
+            about=_definitions(self.about),
+            cards="".join(map(_card, self.cards)),
+            warnings="".join(element("p", escape(warning), class_="warning") for warning in self.warnings),
+            charts=_figures(self.charts),
+            meanings=_definitions(meanings),
+            command=escape(self.command),
+            methods=escape(self.methods),
+            data=_script_json(data),
+            style=_read(f"{name}.css" for name in STYLES),
+            script=_read(f"{name}.js" for name in SCRIPTS),
+        )
+        return page.encode(errors="backslashreplace")
+
+    def _embedded(self, folder: Path) -> dict[int, Picture]:
+        pictures: dict[int, Picture] = {}
+        room = EMBEDDED_BYTES
+        for index in self.featured:
+            if not (name := self.cases[index].picture):
+                continue
+            with suppress(OSError, ValueError):  # deleted or edited: the page says so if that row is opened
+                room -= (folder / name).stat().st_size
+                if pictures and (room < 0 or len(pictures) == MOST_EMBEDDED):
+                    break
+                pictures[index] = read_picture(folder / name)
+        return pictures
+
+
+def provenance(version: str, date: datetime) -> dict[str, str]:
+    """The start of `Page.about`."""
+    return {"program": f"sau-mil-net {version}", "date": f"{date:%Y-%m-%d %H:%M %Z}"}
+
+
+def _read(names: Iterable[str]) -> str:
+    return "\n".join((TEMPLATES / name).read_text(encoding="utf-8") for name in names)
+
+
+def _script_json(data: Any) -> str:
+    return json.dumps(data, separators=(",", ":")).replace("<", r"\u003c")  # so that no text ends the script
+
+
+def _definitions(terms: Mapping[str, str]) -> str:
+    return "".join(
+        f"<div><dt>{escape(term)}</dt><dd>{escape(words)}</dd></div>" for term, words in terms.items()
     )
-    return page.encode(errors="backslashreplace")
+
+
+def _card(card: Card) -> str:
+    content = element("b", escape(card.value)) + element("span", escape(card.name))
+    rows = ",".join(map(str, card.rows))
+    return element("button" if rows else "div", content, class_="card", data_rows=rows)
+
+
+def _figures(charts: Sequence[Chart]) -> str:
+    families = defaultdict(list)
+    for chart in charts:
+        families[chart.title].append(chart)
+    figures = []
+    for family in families.values():
+        figures += [[chart] for chart in family] if len(family) <= MOST_SIDE_BY_SIDE else [family]
+    return "".join(map(_figure, figures))
+
+
+def _figure(variants: Sequence[Chart]) -> str:
+    """What a menu offers lies in templates, which cost the browser little until they are shown."""
+    first = variants[0]
+    heading = escape(first.title[:1].upper() + first.title[1:])
+    bodies = [chart.svg + element("figcaption", escape(chart.caption)) for chart in variants]
+    if len(variants) > 1:
+        options = "".join(element("option", escape(chart.variant)) for chart in variants)
+        choice = element("select", options, aria_label=f"Which chart of {first.title}")
+        stored = "".join(element("template", body) for body in bodies)
+    else:
+        choice, stored = element("span", escape(first.variant), class_="variant"), ""
+    save = element("button", "Save SVG", class_="save")
+    bar = element("div", element("h3", heading) + choice + save, class_="bar")
+    content = bar + element("div", bodies[0], class_="plot") + stored
+    return element("figure", content, class_="wide" * any(chart.wide for chart in variants))

@@ -2,83 +2,155 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from html import escape
+from typing import Self
 
-WIDTH = 400
+WIDTH, WIDE = 400, 830  # of a chart that takes one column of the page, and two
+LETTER = 6.2  # the mean width of a letter
+SERIES_COLOURS = ("#2f6fde", "#e0662b", "#1f9e6b", "#a855c8", "#c9303e", "#a08a14", "#1a9bb5", "#7a8494")
 
 
-def element(tag: str, text: str = "", tip: str = "", **attributes: float | str) -> str:
-    """`text` and `tip` are escaped. `class_` stands for `class`."""
-    shown = " ".join(
-        f'{name.rstrip("_")}="{escape(value) if isinstance(value, str) else round(value, 2)}"'
-        for name, value in attributes.items()
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    svg: str
+    caption: str = ""
+    variant: str = ""  # tells charts of one title apart, such as "plate 2". Many become one with a menu.
+    wide: bool = False
+
+
+def element(tag: str, content: str = "", /, **attributes: float | str) -> str:
+    """`content` is markup. Attributes are escaped, and empty ones left out; `class_` stands for `class`."""
+    shown = ""
+    for name, value in attributes.items():
+        if written := escape(value) if isinstance(value, str) else f"{round(value, 2):g}":
+            shown += f' {name.rstrip("_").replace("_", "-")}="{written}"'
+    return f"<{tag}{shown}>{content}</{tag}>"
+
+
+def text(
+    words: str, x: float, y: float, kind: str = "", *, most: int = 60, turn: int = 0, size: float = 0
+) -> str:
+    """Of more than `most` letters the middle is left out, since names often differ at the end."""
+    shown = escape(words)
+    if len(words) > most:
+        head = most // 2
+        shown = element("title", shown) + escape(f"{words[:head]}…{words[len(words) - most + head + 1 :]}")
+    transform = f"rotate({turn} {x:.1f} {y:.1f})" if turn else ""
+    return element(
+        "text", shown, x=x, y=y, dy=".35em", class_=kind, transform=transform, font_size=size or ""
     )
-    return f"<{tag} {shown}>{f'<title>{escape(tip)}</title>' if tip else ''}{escape(text)}</{tag}>"
 
 
-def drawing(parts: Iterable[str], height: float) -> str:
-    return f'<svg viewBox="0 0 {WIDTH} {height:.0f}" role="img">{"".join(parts)}</svg>'
+def mark(tag: str, tip: str, rows: Iterable[int] = (), /, **attributes: float | str) -> str:
+    """A shape that shows `tip` under the pointer, and leads to these rows of the page's table."""
+    return element(tag, element("title", escape(tip)), data_rows=",".join(map(str, rows)), **attributes)
 
 
-def round_ticks(low: float, high: float, least_step: float = 0) -> list[float]:
-    """About five round numbers that enclose the range."""
-    rough = max((high - low) / 5, least_step) or max(abs(high) / 5, 0.2)
-    unit = 10 ** math.floor(math.log10(rough))
-    step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough * 0.999)
-    first = math.floor(low / step)
-    return [step * index for index in range(first, max(math.ceil(high / step), first + 1) + 1)]
+def drawing(parts: Iterable[str], height: float, width: int = WIDTH) -> str:
+    return f'<svg viewBox="0 0 {width} {height:.0f}">{"".join(parts)}</svg>'
 
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
-class Axes:
-    """A frame with grid and labels. Each axis runs from its first tick to its last."""
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    low: float
+    high: float
+    ticks: Sequence[tuple[float, str]] = ()
 
-    LEFT, RIGHT, TOP, BELOW = 54, WIDTH - 18, 8, 40
+    @classmethod
+    def around(cls, label: str, low: float, high: float, least_step: float = 0) -> Self:
+        """About five round numbers that enclose the range."""
+        rough = max((high - low) / 5, abs(high) / 1000, least_step) if high > low else max(abs(high) / 5, 1)
+        unit = 10 ** math.floor(math.log10(rough))
+        step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough * 0.999)
+        first = math.floor(low / step)
+        ticks = [step * index for index in range(first, max(math.ceil(high / step), first + 1) + 1)]
+        return cls(label, ticks[0], ticks[-1], [(tick, number(tick)) for tick in ticks])
+
+    def share(self, value: float) -> float:
+        return float((value - self.low) / (self.high - self.low))
+
+
+class Plot:
+    """A frame with grid and labels, to which `parts` are added."""
 
     def __init__(
         self,
-        x_label: str,
-        x_ticks: Sequence[float],
-        y_label: str,
-        y_ticks: Sequence[float],
+        x: Axis,
+        y: Axis,
         *,
-        height: int = 290,
-        x_names: Sequence[str] = (),
+        width: int = WIDTH,
+        height: float = 280,
+        above: float = 10,
+        below: float = 40,
     ) -> None:
-        self._x_ticks, self._y_ticks, self._height = x_ticks, y_ticks, height
-        self._bottom = height - self.BELOW
-        middle = (self.TOP + self._bottom) / 2
+        self._x, self._y, self._size = x, y, (height, width)
+        self.left = 28 + LETTER * max(3, *(len(name) for _, name in y.ticks))
+        self.right, self.top, self.bottom = width - 24, above, height - below
         self.parts = [
-            element("text", x_label, x=(self.LEFT + self.RIGHT) / 2, y=height - 10),
-            element("text", y_label, transform=f"translate(7 {middle}) rotate(-90)"),
+            text(x.label, (self.left + self.right) / 2, height - 9),
+            text(y.label, 8, (self.top + self.bottom) / 2, most=40, turn=-90),
+            *(text(name, self.x(tick), self.bottom + 13) for tick, name in x.ticks),
         ]
-        for tick, name in zip(x_ticks, x_names or map(number, x_ticks), strict=True):
-            self.parts.append(element("text", name, x=self.x(tick), y=self._bottom + 12))
-        for tick in y_ticks:
-            self.line(x_ticks[0], tick, x_ticks[-1], tick, "grid")
-            self.parts.append(element("text", number(tick), x=self.LEFT - 6, y=self.y(tick), class_="end"))
+        for tick, name in y.ticks:
+            self.line(x.low, tick, x.high, tick, "axis" if tick == y.low else "grid")
+            self.parts.append(text(name, self.left - 6, self.y(tick), "end"))
 
     def x(self, value: float) -> float:
-        return self.LEFT + (self.RIGHT - self.LEFT) * _share(value, self._x_ticks)
+        return self.left + (self.right - self.left) * self._x.share(value)
 
     def y(self, value: float) -> float:
-        return self._bottom - (self._bottom - self.TOP) * _share(value, self._y_ticks)
+        return self.bottom - (self.bottom - self.top) * self._y.share(value)
 
-    def line(self, x1: float, y1: float, x2: float, y2: float, kind: str) -> None:
+    def line(self, x1: float, y1: float, x2: float, y2: float, kind: str, colour: str = "") -> None:
         ends = {"x1": self.x(x1), "y1": self.y(y1), "x2": self.x(x2), "y2": self.y(y2)}
-        self.parts.append(element("line", "", "", class_=kind, **ends))
+        self.parts.append(element("line", class_=kind, stroke=colour, **ends))
 
-    def bar(self, start: float, stop: float, height: float) -> None:
-        x, y = self.x(start), self.y(height)
-        width = (self.x(stop) - x) * 0.92
-        self.parts.append(element("rect", tip=number(height), x=x, y=y, width=width, height=self._bottom - y))
+    def bar(
+        self, start: float, stop: float, height: float, tip: str, rows: Iterable[int], kind: str = ""
+    ) -> None:
+        # A bar of one among thousands is the one to click on.
+        x, tall = self.x(start), max(self.bottom - self.y(height), 3 if rows else 1)
+        box = {"x": x, "y": self.bottom - tall, "width": (self.x(stop) - x) * 0.92, "height": tall}
+        self.parts.append(mark("rect", tip, rows, class_=kind, **box))
+
+    def point(
+        self, x: float, y: float, tip: str, rows: Iterable[int], radius: float, colour: str = ""
+    ) -> None:
+        self.parts.append(
+            mark("circle", tip, rows, cx=self.x(x), cy=self.y(y), r=radius, fill=colour, class_="point")
+        )
+
+    def curve(
+        self, points: Iterable[tuple[float, float]], tip: str, rows: Iterable[int], kind: str, colour: str
+    ) -> None:
+        corners = " ".join(f"{self.x(x):.1f},{self.y(y):.1f}" for x, y in points)
+        self.parts.append(mark("polyline", tip, rows, points=corners, stroke=colour, class_=kind))
 
     def svg(self) -> str:
-        return drawing(self.parts, self._height)
+        return drawing(self.parts, *self._size)
 
 
-def _share(value: float, ticks: Sequence[float]) -> float:
-    return float((value - ticks[0]) / (ticks[-1] - ticks[0]))
+def legend(names: Sequence[str], width: int) -> tuple[list[str], float]:
+    """Keys in SERIES_COLOURS that flow along the top of a chart, and the height that they take."""
+    parts, x, y = [], 12.0, 8
+    for index, name in enumerate(names):
+        length = 24 + LETTER * min(len(name), 48)
+        if index and x + length > width:
+            x, y = 12, y + 16
+        parts += [
+            element("circle", cx=x, cy=y, r=4, fill=series_colour(index)),
+            text(name, x + 8, y, "start", most=48),
+        ]
+        x += length
+    return parts, y + 20 if names else 10
+
+
+def series_colour(index: int) -> str:
+    return SERIES_COLOURS[index % len(SERIES_COLOURS)]
