@@ -56,10 +56,11 @@ class Layout:
         try:
             for entry in _read(path):
                 self._add(entry)
+            self._check_plates()
         except InputError as error:
             raise InputError(f"--layout {path}: {error}") from error
         self.conditions = list(dict.fromkeys(entry.treatment.condition for entry in self._entries.values()))
-        self.plates = {plate: entry.plate for (plate, _), entry in self._entries.items() if plate}
+        self.plates = {key: entry.plate for (key, _), entry in self._entries.items() if entry.plate}
 
     def treatments(self, identities: Sequence[Mapping[str, str]]) -> list[Treatment | None]:
         """For each of a run's images, or None where the layout does not name its well."""
@@ -68,7 +69,7 @@ class Layout:
         plates = {place: self._plate_at(*place, alone=len(imaged) == 1) for place in imaged}
 
         def find(plate: str, well: str) -> Treatment | None:
-            entry = self._entries.get((plate, well)) or self._entries.get(("", well))
+            entry = self._entries.get((plate, well))
             return entry.treatment if entry else None
 
         return [
@@ -78,12 +79,19 @@ class Layout:
 
     def _plate_at(self, plate: str, origin: str, *, alone: bool) -> str:
         """The layout's plate for images of this plate or, where that has no name, of this folder."""
+        if not self.plates:
+            return ""
         if plate:
             return _plate_key(plate)
         if alone and len(self.plates) == 1:
             return next(iter(self.plates))
         named = [key for key in self.plates if f" {key} " in f" {_plate_key(origin)} "]
         return max(named, key=len, default="")
+
+    def _check_plates(self) -> None:
+        unnamed = [entry.line for entry in self._entries.values() if not entry.plate]
+        if 0 < len(unnamed) < len(self._entries):
+            raise InputError(f"line {unnamed[0]} names no plate, and others do. Give each well its plate.")
 
     def _add(self, entry: _Entry) -> None:
         if "\N{REPLACEMENT CHARACTER}" in entry.plate + entry.treatment.condition:
@@ -205,14 +213,18 @@ def _column_numbers(cells: Sequence[str]) -> dict[int, int]:
 
 
 def _tidy(cell: str) -> str:
-    return "" if cell in MISSING else " ".join(unescaped(cell).split())
+    return "" if cell in MISSING else " ".join(unescaped(cell).strip("\0\u200b\ufeff").split())
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())
+    return re.sub(r"[\W_]", "", _plain(text))
 
 
 def _plate_key(name: str) -> str:
-    """The same for "Plate 1", "plate_01" and "1"."""
-    words = re.findall(r"[^\W\d_]+|\d+", name.casefold())
+    """The same for "Plate 1", "plate_01", "1" and the "1.0" of pandas."""
+    words = re.findall(r"[^\W\d_]+|\d+", _plain(name).removesuffix(".0"))
     return " ".join(word.lstrip("0") or "0" for word in words if word != "plate")

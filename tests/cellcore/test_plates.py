@@ -1,8 +1,14 @@
+import numpy as np
 import pytest
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
 
+from cellcore.batch import Tables
+from cellcore.batch.plate import ROW_NAMES, well_place
+from cellcore.batch.wells import IMAGE, summarise_wells
 from cellcore.errors import InputError
-from cellcore.images.names import NamePattern
-from cellcore.tables import encode_table
+from cellcore.images import ReadOptions
 from tests.cellcore.fake_job import FAILS, Bench, read_table
 
 WELL = r"(?P<well>[A-P]\d+)"
@@ -65,33 +71,122 @@ def test_names_that_do_not_match_are_reported_and_keep_their_row(tmp_path, capsy
     assert [row["well"] for row in read_table(tmp_path / "out/counts.csv")] == ["A1", ""]
 
 
-def test_the_most_exact_name_gives_the_well():
-    pattern = NamePattern(WELL, ())
-    assert pattern.search("HEK293/B2.tif", None)["well"] == "B2"
-    assert pattern.search("C3/field.tif", None)["well"] == "C3"
-    assert pattern.identity("run/P1.nd2", "B2_0001") == {"well": "B2", "origin": "run/P1.nd2/"}
+def test_spellings_of_one_well_are_pooled(tmp_path):
+    files = {"A1_f1.tif": [1], "A01_f2.tif": [2]}
+    assert wells(tmp_path, files, WELL + r"_f(?P<field>\d)")[1:] == ["A1,2,0,3.00,1.50"]
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [("(?P<well", "not a regular"), (r"(\d+)", "no named group"), ("(?P<count>.)", "Rename")],
-)
-def test_a_bad_pattern_names_its_fault(text, cause):
-    with pytest.raises(InputError, match=cause):
-        NamePattern(text, ["count"])
+@given(st.integers(1, 32), st.integers(1, 48))
+def test_every_spelling_of_a_well_gives_its_place(row, column):
+    letter = ROW_NAMES[row - 1]
+    names = (
+        f"{letter}{column}",
+        f"{letter.lower()}{column:02}",
+        f"{letter}-{column}",
+        f"r{row:02}c{column:02}",
+    )
+    assert {well_place(name) for name in names} == {(row, column)}
 
 
-def test_text_that_looks_like_a_formula_stays_text_and_numbers_stay_numbers():
-    rows = [{"file": value} for value in ("=1+1.tif", "@a", "-dox.tif", "+2+3", "-1.50", 'a,"b"')]
-    lines = encode_table(["file"], rows).decode().splitlines()
-    assert lines == ["file", "'=1+1.tif", "'@a", "'-dox.tif", "'+2+3", "-1.50", '"a,""b"""']
+def test_a_rate_is_that_of_all_the_wells_cells_or_area():
+    tables = Tables(
+        table="t.csv",
+        columns=(),
+        measure="covered",
+        sums=("colonies",),
+        rates=("good", "round"),
+        weights={"covered": "floor", "good": "area"},
+    )
+    fields = [
+        {"covered": "10", "floor": 300, "colonies": 1, "good": "100", "area": 30, "round": "1"},
+        {"covered": "90", "floor": 100, "colonies": 4, "good": "0", "area": 90, "round": "0"},
+        {"covered": "0", "floor": 400, "colonies": 0, "good": None, "area": 0, "round": ""},
+    ]
+    rows = [{**row, "file": "a", IMAGE: str(n), "well": "A1", "status": "ok"} for n, row in enumerate(fields)]
+    (well,) = summarise_wells(rows, ["well"], tables).rows
+    assert [well[name] for name in ("mean_covered", "colonies", "good", "round")] == [
+        "15.000",
+        "5",
+        "25.00",
+        "0.10",
+    ]
 
 
-def test_only_a_table_that_excel_would_garble_has_a_byte_order_mark():
-    assert encode_table(["file"], [{"file": "a"}]).startswith(b"file")
-    assert encode_table(["file"], [{"file": "細胞"}]) == "file\r\n細胞\r\n".encode("utf-8-sig")
+def imagexpress(bench):
+    for well, value in (("A01", 1), ("B02", 10)):
+        for site in (1, 2):
+            bench.add(f"exp_{well}_s{site}_w1.tif", value)
+            bench.add(f"exp_{well}_s{site}_w2.tif", 7 * value)
 
 
-def test_a_well_group_in_another_case_is_refused():
-    with pytest.raises(InputError, match="lower case"):
-        NamePattern("(?P<Well>[A-P][0-9]+)", ())
+def well_rows(bench, *columns):
+    return [tuple(row[name] for name in columns) for row in read_table(bench.out / "wells.csv")]
+
+
+def test_an_instruments_names_give_wells_and_its_channels_are_never_summed(tmp_path, capsys):
+    bench = Bench(tmp_path)
+    imagexpress(bench)
+    bench.run()
+    assert "ImageXpress" in capsys.readouterr().err
+    assert well_rows(bench, "well", "fields", "total") == [
+        ("A01", "2", "2.00"),
+        ("B02", "2", "20.00"),
+        ("A01", "2", "14.00"),
+        ("B02", "2", "140.00"),
+    ]
+    bench.run(read=ReadOptions(channel="2"), overwrite=True)
+    assert well_rows(bench, "well", "total") == [("A01", "14.00"), ("B02", "140.00")]
+
+
+def test_a_field_is_done_again_when_any_of_its_files_changes_or_arrives(tmp_path):
+    bench, second = Bench(tmp_path), ReadOptions(channel="2")
+    imagexpress(bench)
+    (bench.images / "exp_B02_s2_w2.tif").unlink()
+    assert bench.run(read=second) == 1
+    assert well_rows(bench, "well", "failed_fields", "total") == [("A01", "0", "14.00"), ("B02", "1", "")]
+    bench.worked_on()
+    changed = bench.add("exp_A01_s1_w2.tif", 8), bench.add("exp_B02_s2_w2.tif", 70)
+    assert bench.run(read=second) == 0
+    assert bench.worked_on() == ["exp_A01_s1_w1.tif", "exp_B02_s2_w1.tif"]
+    assert bench.run(*changed, read=second) == 0  # their partners are known from before
+    assert bench.worked_on() == []
+    assert well_rows(bench, "well", "total") == [("A01", "15.00"), ("B02", "140.00")]
+
+
+def test_a_field_that_occurs_twice_is_refused_before_any_work_and_loses_no_row(tmp_path):
+    bench, pattern = Bench(tmp_path), WELL + r"_f(?P<field>\d+)"
+    bench.add("A1_f1.tif", 1)
+    bench.run(pattern=pattern)
+    bench.worked_on()
+    bench.add("A01_f01 copy.tif", 1)
+    with pytest.raises(InputError, match=r"A01_f01 copy.tif and A1_f1.tif are the same field"):
+        bench.run(pattern=pattern)
+    assert (bench.worked_on(), well_rows(bench, "total")) == ([], [("1.00",)])
+
+
+def test_scenes_that_claim_one_field_are_refused(tmp_path):
+    bench = Bench(tmp_path)
+    bench.images.mkdir()
+    with tifffile.TiffWriter(bench.images / "plate.ome.tif") as file:
+        for name in ("B2 f1", "B2 f1 again"):
+            file.write(np.ones((8, 8), np.uint8), metadata={"Name": name})
+    with pytest.raises(InputError, match=r"B2.f1 and .*again are the same field"):
+        bench.run(pattern=WELL + r".f(?P<field>\d)")
+    assert not (bench.out / "wells.csv").exists()
+
+
+def test_another_pattern_counts_nothing_again(tmp_path):
+    bench = Bench(tmp_path)
+    bench.add("A1_1.tif", 1)
+    bench.add("A1_2.tif", 2)
+    bench.run()
+    bench.worked_on()
+    bench.run(pattern=WELL)
+    assert well_rows(bench, "well", "total") == [("A1", "3.00")]
+    bench.run()
+    assert (bench.worked_on(), (bench.out / "wells.csv").exists()) == ([], False)
+
+
+def test_a_group_may_not_take_a_columns_name(tmp_path):
+    with pytest.raises(InputError, match="Rename"):
+        wells(tmp_path, {"A1.tif": [1]}, "(?P<count>.)")
