@@ -12,6 +12,7 @@ from cellcore.batch.job import Done, Ending, Job
 from cellcore.batch.listing import Listed
 from cellcore.batch.worker import failed
 from cellcore.console import progress
+from cellcore.errors import InputError
 from cellcore.images import Image, Reader, ReadOptions, Source
 from cellcore.tables import streamed_table
 
@@ -37,6 +38,9 @@ def end_run(
         if not image.item["failed"]
     }
     ended = Ended(job.finish(list(done.values())), list(images), [])
+    for table, columns in ended.ending.big_columns.items():
+        if clash := set(leading) & set(columns):
+            raise InputError(f"--pattern: {table} already has a column '{min(clash)}'. Rename that group.")
     paths = {table: new_path(folder.staging) for table in job.tables.big_tables}
     with writing(folder.path), ExitStack() as stack:
         add_rows = {
@@ -61,8 +65,8 @@ def end_run(
             else:
                 ended.outputs.extend(final.files)
                 item = item if final.rows is None else {**item, "rows": list(final.rows)}
-                for table, columns in final.big_rows.items():
-                    add_rows[table](image.known, columns)
+                for table, rows in final.big_rows.items():
+                    add_rows[table](image.known, rows)
             ended.images[place] = image._replace(item=item)
             advance()
     for table, path in paths.items():

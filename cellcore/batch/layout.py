@@ -8,10 +8,11 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from cellcore.batch.plate import ROW_NAMES, well_key
+from cellcore.batch.plate import well_key
 from cellcore.console import say
 from cellcore.errors import InputError
 from cellcore.images.names import ORIGIN
+from cellcore.report.plate_map import ROW_NAMES
 from cellcore.tables import Line, table_lines, unescaped
 
 MOST_BYTES = 2**24
@@ -94,7 +95,7 @@ class Layout:
             raise InputError(f"line {unnamed[0]} names no plate, and others do. Give each well its plate.")
 
     def _add(self, entry: _Entry) -> None:
-        if "\N{REPLACEMENT CHARACTER}" in entry.plate + entry.treatment.condition:
+        if re.search("[\0\ufffd]", entry.plate + entry.well + entry.treatment.condition):
             raise InputError(f"line {entry.line} has a character that is not UTF-8. {SAVE_AGAIN}")
         first = self._entries.setdefault((_plate_key(entry.plate), well_key(entry.well)), entry)
         if first.treatment != entry.treatment:

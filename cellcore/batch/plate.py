@@ -2,10 +2,8 @@
 
 import re
 from functools import lru_cache
-from string import ascii_uppercase
 
-ROW_NAMES = (*ascii_uppercase, *(f"A{letter}" for letter in "ABCDEF"))  # of a plate of 1,536 wells
-MOST_COLUMNS = 48
+from cellcore.report.plate_map import PLATES, ROW_NAMES
 
 _WELL = re.compile(r"R([0-9]{1,3})[\W_]?C([0-9]{1,3})|([A-Z]|A[A-F])[\W_]?([0-9]{1,3})")
 
@@ -16,7 +14,8 @@ def well_place(well: str) -> tuple[int, int] | None:
     if not (match := _WELL.fullmatch(well.strip().upper())):
         return None
     row, column = int(match[1] or ROW_NAMES.index(match[3]) + 1), int(match[2] or match[4])
-    return (row, column) if 1 <= row <= len(ROW_NAMES) and 1 <= column <= MOST_COLUMNS else None
+    rows, columns = PLATES[-1]
+    return (row, column) if 1 <= row <= rows and 1 <= column <= columns else None
 
 
 def well_key(well: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from cellcore.batch.arrays import are_whole
 from cellcore.batch.folder import ResultsFolder
 from cellcore.batch.inputs import REMEDY, same_file
 from cellcore.batch.job import shown_option
@@ -62,7 +63,7 @@ def _holds(item: Item, sample: int | None, folder: ResultsFolder) -> bool:
         not item["failed"]
         and item["sample"] == sample
         and all((folder.path / name).exists() for name in item["outputs"])
-        and (not item["arrays"] or (folder.arrays / item["arrays"]).exists())
+        and (not item["arrays"] or are_whole(folder.arrays, item["arrays"]))
         and all(sampled_stamp(Path(path)) == stamp for path, stamp in item["rests_on"].items())
     )
 

@@ -2,13 +2,14 @@
 
 import csv
 import os
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import tifffile
 
-from cellcore.batch import Job, Outcome, Tables, run_batch
+from cellcore.batch import Ending, Final, Job, Outcome, Tables, run_batch
 from cellcore.errors import InputError
 from cellcore.report import Overlay
 
@@ -44,6 +45,38 @@ class FirstPixel(Job):
             note="odd" * (value == DOUBTFUL),
             files={f"points/{name}.csv": f"x,y\n{count},0\n".encode(), **arrays},
             overlay=lambda: Overlay(image, points=np.array([[2.0, 5.0]])),
+        )
+
+
+class AboveLevel(FirstPixel):
+    """Every cell is as bright as the first pixel. The level is the mean of the controls, or of all."""
+
+    def __init__(self, log, threads, *, level=None, cells=2, **options):
+        super().__init__(log, threads, **options)
+        self.tables = replace(self.tables, columns=("count", "positive"), big_tables=("cells.csv",))
+        self.final_options, self.cells = {"level": level}, cells
+
+    def __call__(self, image, name):
+        values = np.full(self.cells, image.pixels[0, 0, 0], float)
+        return replace(super().__call__(image, name), arrays={"values": values})
+
+    def finish(self, images):
+        controls = [image for image in images if image.negative_control] or images
+        level = self.final_options["level"] or np.mean([one.arrays()["values"][0] for one in controls])
+        return Ending(
+            final=partial(AboveLevel.final, level),
+            big_columns={"cells.csv": ["value", "call"]},
+            facts={"level": level},
+        )
+
+    @staticmethod
+    def final(level, image):
+        values = image.arrays()["values"]
+        positive = int((values > level).sum())
+        return Final(
+            rows=[{**image.rows[0], "positive": positive}],
+            big_rows={"cells.csv": {"value": values, "call": values > level}},
+            files={f"calls/{image.name}": f"{image.image().pixels[0, 0, 0]} {positive}".encode()},
         )
 
 

@@ -6,17 +6,21 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
+import tifffile
 from typer.testing import CliRunner
 
-from cellcore.batch import threads
+from cellcore.batch import run_batch, threads
 from cellcore.batch.folder import open_results
 from cellcore.batch.journal import Journal
 from cellcore.errors import InputError
 from mil_net.cli import app as grading
-from tests.cellcore.fake_job import FAILS, Bench, FirstPixel, read_table
+from tests.cellcore.fake_job import FAILS, AboveLevel, Bench, FirstPixel, read_table
 
 
 @pytest.fixture
@@ -83,6 +87,29 @@ def test_a_rerun_does_only_new_and_changed_files_and_those_whose_outputs_are_gon
     bench.run()
     assert bench.worked_on() == ["f10.tif", "f2.tif", "f3.tif"]
     assert bench.counts() == {"f1.tif": "1.00", "f2.tif": "20.00", "f3.tif": "3.00", "f10.tif": "10.00"}
+
+
+@pytest.mark.parametrize("side", [8, 700])
+def test_files_of_one_size_and_time_that_swap_their_names_are_done_again(bench, side):
+    paths = [bench.images / name for name in ("a.tif", "b.tif")]
+    for values in ((3, 4), (4, 3)):
+        for path, value in zip(paths, values, strict=True):
+            tifffile.imwrite(path, np.full((side, side), value, np.uint8))
+            os.utime(path, (1, 1))
+        bench.run(*paths)
+    assert bench.counts() == {"a.tif": "4.00", "b.tif": "3.00"}
+
+
+def test_an_image_is_done_again_when_a_companion_appears_changes_or_goes(bench, tmp_path, monkeypatch):
+    monkeypatch.setattr(FirstPixel, "companions", lambda _, source: list(tmp_path.glob(f"{source.name}.*")))
+    dots = tmp_path / "f2.tif.csv"
+    bench.run()
+    bench.worked_on()
+    for change in (lambda: dots.write_text("a"), lambda: dots.write_text("b"), dots.unlink):
+        change()
+        bench.run()
+        bench.run()
+        assert bench.worked_on() == ["f2.tif"]
 
 
 def test_a_deleted_image_loses_its_row_and_outputs_but_one_not_named_again_keeps_them(bench):
@@ -193,6 +220,29 @@ def test_a_second_run_into_a_busy_folder_is_refused(bench):
     with open_results(bench.out), pytest.raises(InputError, match="in use by another run"):
         bench.run()
     assert bench.run() == 0
+
+
+@pytest.mark.parametrize("refusal", [OSError(errno.ENOLCK, "No locks available"), NotImplementedError()])
+def test_a_file_system_without_locks_still_keeps_two_runs_apart(bench, monkeypatch, refusal):
+    monkeypatch.setattr(
+        "cellcore.batch.folder.FileLock", Mock(**{"return_value.acquire.side_effect": refusal})
+    )
+    with open_results(bench.out), pytest.raises(InputError, match=r"in use by another run.*delete"):
+        bench.run()
+    assert bench.run() == 0
+
+
+def test_a_program_sees_the_progress_and_can_stop_the_run(bench):
+    def cancel(now):
+        if now == ("Files", 1, 3):
+            raise RuntimeError("cancelled")
+
+    with pytest.raises(RuntimeError, match="cancelled"):
+        bench.run(progress=cancel)
+    seen = []
+    assert bench.run(progress=seen.append) == 0
+    assert ("Files", 2, 2) in seen
+    assert (bench.out / "counts.csv").read_bytes() == unbroken_table(bench)
 
 
 def test_results_may_lie_in_the_input_folder(bench):
@@ -309,6 +359,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_table(bench, cluster):
     assert bench.worked_on().count("g5.tif_t001") == 2
     assert (bench.out / "counts.csv").read_bytes() == unbroken_table(bench)
     assert (bench.out / "points/g5.tif_t001.csv").read_text() == "x,y\n5.00,0\n"
+
+
+def test_a_level_chosen_from_a_clusters_images_is_the_local_one(bench, cluster):
+    job = partial(AboveLevel, bench.log)
+    outs = [bench.out / "here", bench.out / "there"]
+    for out, where in zip(outs, (None, cluster), strict=True):
+        assert run_batch([bench.images], job, out, cluster=where, pattern=r"(?P<well>f\d+)") == 0
+    for name in ("counts.csv", "cells.csv", "wells.csv", "calls/f10.tif"):
+        assert (outs[0] / name).read_bytes() == (outs[1] / name).read_bytes()
 
 
 def test_a_worker_with_another_version_stops_the_run(bench, cluster, monkeypatch):

@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cellcore.batch import Tables
-from cellcore.batch.plate import ROW_NAMES, well_place
+from cellcore.batch.plate import well_place
 from cellcore.batch.wells import IMAGE, summarise_wells
 from cellcore.errors import InputError
 from cellcore.images import ReadOptions
+from cellcore.report.plate_map import ROW_NAMES
 from tests.cellcore.fake_job import FAILS, Bench, read_table
 
 WELL = r"(?P<well>[A-P]\d+)"
