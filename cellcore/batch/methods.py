@@ -33,7 +33,7 @@ def _pooling(results: Results) -> Iterator[str]:
     if results.wells and results.wells.rows:
         fields = [len(pool.images) for pool in results.wells.pools]
         if max(fields) > 1:
-            yield f"The fields of each well ({_span(fields)}) were pooled."
+            yield f"The {_span(fields)} fields of each well were pooled."
     points = [
         point for comparison in results.comparisons[:1] for point in comparison.points if point.condition
     ]
@@ -48,7 +48,7 @@ def _pooling(results: Results) -> Iterator[str]:
 
 def _checking(results: Results) -> Iterator[str]:
     if doubtful := sum(item["doubtful"] for item in results.items):
-        yield f"The program marked {_some(doubtful, 'image')} as doubtful; the results include such images."
+        yield f"Images that the program marked for checking by eye ({doubtful:,}) were not excluded."
 
 
 def _some(number: int, noun: str) -> str:

@@ -8,9 +8,10 @@ from itertools import islice
 from cellcore.batch.job import Tables
 from cellcore.batch.journal import Item
 from cellcore.batch.pictures import by_interest
-from cellcore.batch.plate import well_place
+from cellcore.batch.plate import well_key, well_place
 from cellcore.batch.results import Results
 from cellcore.batch.wells import Pool, Wells
+from cellcore.images.names import ORIGIN
 from cellcore.report import Chart, charts, replicates
 from cellcore.report.page import MOST_EMBEDDED, Card, Case, Page, provenance
 from cellcore.report.plate_map import Well, plate_map
@@ -83,34 +84,34 @@ class _Table:
         if len(values := self._values(self._good, self._tables.measure)) > 1:
             for name, value in (("lowest", min(values.values())), ("highest", max(values.values()))):
                 rows = [index for index, own in values.items() if own == value]
-                yield Card(f"{name} {self._tables.measure}", number(value), rows)
+                yield Card(f"{name} {_spoken(self._tables.measure)}", number(value), rows)
 
     def spreads(self) -> Iterator[Chart]:
-        tables = self._tables
+        tables, name = self._tables, _spoken(self._tables.measure)
         if tables.category and self._good:
             labels = {index: str(self._rows[index].get(tables.category) or "none") for index in self._good}
             yield charts.bars(f"Images by {tables.category}", labels)
         parts = _split(self._rows, self._good, tables.parts[-1:])
         for variant, rows in (parts if len(parts) <= MOST_PARTS else {"": self._good}).items():
             if values := self._values(rows, tables.measure):
-                yield charts.spread(f"Spread of {tables.measure}", values, tables.measure, variant)
+                yield charts.spread(f"Spread of {name}", values, name, variant)
 
     def plates(self, wells: Wells) -> Iterator[Chart]:
         """The maps of one region and class share a scale, so that plates and time points can be compared."""
         shared = [pool.shared for pool in wells.pools]
         parts = _split(shared, range(len(shared)), self._tables.parts)
+        keys = _map_keys(wells, self._tables)
         for column in self._tables.figures:
+            title = f"{_spoken(column)} by well"
             for part in islice(parts.values(), MOST_PARTS):
                 highest = max(wells.pools[index].means[column] or 0 for index in part)
-                for variant, plate in _split(
-                    shared, part, [key for key in wells.keys if key != "well"]
-                ).items():
+                for variant, plate in _split(shared, part, keys).items():
                     placed = {
                         place: self._well(wells.pools[index], column)
                         for index in plate
                         if (place := well_place(str(shared[index]["well"])))
                     }
-                    if chart := plate_map(f"Mean {column} by well", variant, placed, highest):
+                    if chart := plate_map(title, variant, placed, highest):
                         yield chart
 
     def comparisons(self) -> Iterator[Chart]:
@@ -121,18 +122,17 @@ class _Table:
             ]
             if points[0].time is not None:
                 time_label = f"time ({time_unit})" if time_unit else "time"
-                yield from replicates.growth(plotted, column, unit, time_label, _words(part, part))
+                yield from replicates.growth(plotted, _spoken(column), unit, time_label, _words(part, part))
             elif points[0].condition:
-                yield from replicates.conditions(plotted, column, unit, _words(part, part))
+                yield from replicates.conditions(plotted, _spoken(column), unit, _words(part, part))
 
     def _well(self, pool: Pool, column: str) -> Well:
         rows, value = self._behind(pool.images, pool.shared), pool.means[column]
         flags = {self._flags[index] for index in rows}
         flag = next((flag for flag in ("failed", "doubtful") if flag in flags), "")
-        figure = "no value" if value is None else f"{column} {number(value)}"
-        return Well(
-            value, f"{_words(pool.shared, pool.shared)}: {figure} in {len(pool.images)} field(s)", rows, flag
-        )
+        figure = "no value" if value is None else number(value)
+        name = _words(pool.shared, dict.fromkeys(["well", *pool.shared]))
+        return Well(value, f"{name}: {figure} in {len(pool.images)} field(s)", rows, flag)
 
     def _behind(self, images: Iterable[str], shared: Row) -> list[int]:
         """The rows of these images that are of the region and class in `shared`. A failed row is of all."""
@@ -161,12 +161,27 @@ def _case(item: Item, rows: Sequence[Row], tables: Tables) -> Case:
     )
 
 
+def _map_keys(wells: Wells, tables: Tables) -> list[str]:
+    """The columns whose values each get a map. What only describes a well, as a condition does, gets none."""
+    keys = [key for key in wells.keys if key != "well"]
+    for key in [key for key in keys if key not in (ORIGIN, "plate", "time", *tables.parts)]:
+        others = [other for other in keys if other != key]
+        places = {(well_key(str(row["well"])), _words(row, others)) for row in wells.rows}
+        if len(places) == len(wells.rows):
+            keys = others
+    return keys
+
+
 def _split(rows: Sequence[Row], among: Iterable[int], keys: Sequence[str]) -> Mapping[str, list[int]]:
     """The numbers of the rows that share their `keys`, by the words for them."""
     groups = defaultdict(list)
     for index in among:
         groups[_words(rows[index], keys)].append(index)
     return groups
+
+
+def _spoken(column: str) -> str:
+    return column.replace("_", " ")
 
 
 def _words(row: Row, keys: Iterable[str]) -> str:

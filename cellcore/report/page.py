@@ -151,6 +151,6 @@ def _figure(variants: Sequence[Chart]) -> str:
     else:
         choice, stored = element("span", escape(first.variant), class_="variant"), ""
     save = element("button", "Save SVG", class_="save")
-    bar = element("div", element("h3", heading) + choice + save, class_="bar")
+    bar = element("div", element("h3", heading) + save, class_="bar") + choice
     content = bar + element("div", bodies[0], class_="plot") + stored
     return element("figure", content, class_="wide" * any(chart.wide for chart in variants))

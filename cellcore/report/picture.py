@@ -115,6 +115,7 @@ def _view(image: Image, detail: Window | None) -> Picture:
         parts.append((detail, contrast.show(flattened(image.pixels, detail), image.colour)))
     return {
         "limits": contrast.limits[0] if shown.ndim == 2 else None,
+        "median": int(np.median(shown[:: 1 + len(shown) // 32, :: 1 + shown.shape[1] // 32])),
         "tiles": [{"box": _box(window), "jpeg": _jpeg(pixels)} for window, pixels in parts],
     }
 

@@ -11,7 +11,7 @@ from cellcore.report.svg import WIDE, WIDTH, Chart, drawing, element, mark, numb
 PLATES = ((2, 3), (3, 4), (4, 6), (6, 8), (8, 12), (16, 24), (32, 48))  # rows and columns
 ROW_NAMES = [*"ABCDEFGHIJKLMNOPQRSTUVWXYZ", "AA", "AB", "AC", "AD", "AE", "AF"]
 # One hue, so that the colours of warnings stand out.
-BLUES = np.array([(226, 238, 250), (158, 202, 230), (72, 149, 207), (20, 90, 168), (10, 42, 98)])
+BLUES = np.array([(214, 231, 247), (158, 202, 230), (72, 149, 207), (20, 90, 168), (10, 42, 98)])
 FLAG_NAMES = {"doubtful": "to check", "failed": "failed"}
 
 
@@ -42,7 +42,7 @@ def plate_map(title: str, variant: str, wells: Mapping[tuple[int, int], Well], h
         if well := wells.get((r + 1, c + 1)):
             parts.append(_well(well, x, y, pitch, high))
         else:
-            parts.append(element("circle", cx=x, cy=y, r=pitch * 0.42, class_="empty"))
+            parts.append(element("circle", cx=x, cy=y, r=pitch * 0.42, class_="unused"))
 
     y = top + 16 + rows * pitch
     parts += [
@@ -52,7 +52,8 @@ def plate_map(title: str, variant: str, wells: Mapping[tuple[int, int], Well], h
     for index, flag in enumerate(sorted({well.flag for well in wells.values()} - {""})):
         x = width - 66 - 76 * index
         parts += [_well(Well(None, "", (), flag), x, y, 15, 1), text(FLAG_NAMES[flag], x + 12, y, "start")]
-    return Chart(title, drawing(parts, y + 12, width), variant=variant, wide=width == WIDE)
+    caption = "The colour is the mean of a well's fields."
+    return Chart(title, drawing(parts, y + 12, width), caption, variant, width == WIDE)
 
 
 def _well(well: Well, x: float, y: float, pitch: float, high: float) -> str:

@@ -141,7 +141,7 @@ def legend(names: Sequence[str], width: int) -> tuple[list[str], float]:
     """Keys in SERIES_COLOURS that flow along the top of a chart, and the height that they take."""
     parts, x, y = [], 12.0, 8
     for index, name in enumerate(names):
-        length = 24 + LETTER * min(len(name), 48)
+        length = 32 + LETTER * min(len(name), 48)
         if index and x + length > width:
             x, y = 12, y + 16
         parts += [

@@ -1,7 +1,7 @@
 // Charts come drawn from Python. Here they get their menus, their keys, and a way to be saved.
 const SAVED_STYLES = ["fill", "fill-opacity", "stroke", "stroke-width", "stroke-opacity", "stroke-dasharray", "stroke-linejoin"];
 const SAVED_TEXT_STYLES = ["fill", "font-family", "font-size", "font-weight", "text-anchor"];
-const tipOf = (mark) => $("title", mark).textContent;
+const nameOf = (mark) => $("title", mark).textContent.replace(/: [^:]*$/, ""); // its tip, without the figure
 
 // A file that needs no style sheet, with its title, on white.
 function standalone(figure, title) {
@@ -62,7 +62,7 @@ function setUpChart(figure, onPick) {
     admitKeys();
   });
   $(".save", figure).onclick = () => saveChart(figure);
-  plot.onclick = ({ target }) => target.dataset.rows && onPick(tipOf(target).split(": ")[0], target.dataset.rows);
+  plot.onclick = ({ target }) => target.dataset.rows && onPick(nameOf(target), target.dataset.rows);
   plot.onkeydown = (event) => {
     if (event.key.startsWith("Arrow") && !event.altKey) moveFocus(event.target, neighbour(event.target, event.key));
     else if (event.key === "Enter" || event.key === " ") plot.onclick(event);

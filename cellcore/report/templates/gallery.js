@@ -19,9 +19,12 @@ class Gallery {
     $("#missing").hidden = true;
     this.#drawMore(first.length || PICTURES_AT_ONCE);
     const pictured = this.#cases.length;
-    $("#pictured").textContent = pictured < listed.length
-      ? `${counted(pictured, "picture")} of ${counted(listed.length, "image")}. Click a picture or a row to look closely.`
-      : "Click a picture or a row to look closely.";
+    $("#pictured").textContent = [
+      "Click a picture or a row to look closely.",
+      pictured < listed.filter((item) => item.flag !== "failed").length && `Only ${pictured.toLocaleString("en")} of these images have one.`,
+      this.#cases.some((item) => !embedded.has(item.picture))
+        && `The page itself holds ${counted(data.embedded.length, "picture")}; the others are in the folder “${data.folder}” beside it.`,
+    ].filter(Boolean).join(" ");
     $("#under-gallery").hidden = !pictured;
   }
 

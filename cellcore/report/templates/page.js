@@ -1,11 +1,12 @@
 // What is shown is one value, kept in the browser's history, so that Back undoes a click and a reload keeps the place.
 const ALL = { picked: null, flag: "", query: "" };
+const PAGE = `${$("#about").textContent} ${$("#data").textContent.length}`;
 let state = { ...ALL, sort: null, open: null };
 let listedFor = null, listed = []; // the state that the table shows, and its images in order
 
 function go(changes, method = "pushState") {
-  history[method]({ ...state, ...changes, page: $("#about").textContent }, "");
-  render(history.state);
+  render({ ...state, ...changes });
+  history[method]({ ...state, page: PAGE }, ""); // last, since browsers refuse it while a key is held down
 }
 
 function render(wanted) {
@@ -79,6 +80,6 @@ $("#failures").textContent = [
 
 // A state that an earlier run's page left in the history would point at other rows.
 const initial = state;
-const restore = () => render(history.state?.page === $("#about").textContent ? history.state : initial);
+const restore = () => render(history.state?.page === PAGE ? history.state : initial);
 onpopstate = restore;
 restore();

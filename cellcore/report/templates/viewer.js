@@ -1,5 +1,6 @@
 // The dialog that shows one image with its rows. Channel, brightness and hidden marks stay from one to the next.
 const CELL_OUTLINES = Symbol("cell outlines"), ALL_MARKS = Symbol("all marks");
+const LEVELS_TO_WHITE = 5;
 
 class Viewer {
   #stage = new Stage();
@@ -89,7 +90,8 @@ class Viewer {
   }
 
   #adjust() {
-    $("#pixels").style.filter = `brightness(${2 ** $("#brightness").value}) contrast(${2 ** $("#contrast").value})`;
+    const gain = this.#picture ? markerGain(this.#view()) : 1;
+    $("#pixels").style.filter = `brightness(${gain * 2 ** $("#brightness").value}) contrast(${2 ** $("#contrast").value})`;
   }
 
   #update() {
@@ -97,6 +99,7 @@ class Viewer {
     if (!picture) return this.#stage.show(null);
     const view = this.#view(), layers = layersOf(picture, view);
     const shown = hidden.has(ALL_MARKS) ? [] : layers.filter((layer) => !hidden.has(layer.name));
+    this.#adjust();
     this.#stage.show({ picture, view, layers: shown, withCells: !hidden.has(CELL_OUTLINES) });
 
     const focused = $$("#controls input").indexOf(document.activeElement);
@@ -120,10 +123,21 @@ class Viewer {
       typeof level === "number" && `A cell is positive from ${rounded(level)} above its background. Point at one to read its intensity.`,
       picture.detail && "This image is too large to show whole at full detail. The part in the white frame has it.",
       picture.caption,
-      view.limits && `Black is ${rounded(view.limits[0])} and white is ${rounded(view.limits[1])} in this picture.`,
+      view.limits && `As it opens, black is ${rounded(view.limits[0])} and white is ${rounded(whiteOf(view))}.`,
     ].filter(Boolean).join(" ");
   }
 }
+
+// Each picture has its own contrast. A marker's is set anew by the run's level, so that cells near the level
+// can be seen, and a field of negative cells does not look bright.
+function markerGain({ name, intensities, limits, median }) {
+  const level = intensities && limits && levels.get(name);
+  if (!(level > 0) || limits[1] <= limits[0]) return 1;
+  const white = 2 * median / 255 + LEVELS_TO_WHITE * level / (limits[1] - limits[0]);
+  return Math.max(1 / 4, Math.min(1 / white, 6));
+}
+
+const whiteOf = (view) => view.limits[0] + (view.limits[1] - view.limits[0]) / markerGain(view);
 
 // The image's rows on their side, without its name, status and note. A value that they share is given once.
 function valuesOf(item) {
