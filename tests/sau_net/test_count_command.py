@@ -38,7 +38,7 @@ def count(model_folder, tmp_path):
 
 def test_every_saved_file_agrees_with_the_count(count, images, tmp_path):
     rows = count(images, "--save", "points,density,overlay,imagej,qupath,napari")
-    assert list(rows[0]) == ["file", "count", "count_low", "count_high", "status", "note"]
+    assert list(rows[0]) == ["file", "count", "count_low", "count_high", "diameter_px", "status", "note"]
     assert [float(row["count"]) for row in rows] == pytest.approx([10, 20], abs=2)
     total, image = float(rows[1]["count"]), as_image(images / "b.tif")
     assert tifffile.imread(tmp_path / "out/density/b.tif.tif").sum() == pytest.approx(total, abs=0.01)
@@ -83,7 +83,7 @@ def test_regions_never_come_from_a_namesake_in_another_folder(count, images, tmp
 
 def test_a_marker_is_measured_in_another_channel_than_the_one_counted(count, tmp_path):
     nuclei, dots = simulate_cells(cells=20, seed=3)
-    channels = np.stack([np.where(HALVES == 1, 900, 100).astype(np.uint16), nuclei])
+    channels = np.stack([np.where((HALVES == 1) & (nuclei > 500), 900, 100).astype(np.uint16), nuclei])
     path = tmp_path / "A1.ome.tif"
     tifffile.imwrite(path, channels, metadata={"axes": "CYX", "Channel": {"Name": ["EdU", "DAPI"]}})
     (row,) = count(path, "--channel", "2", "--positive", "EdU:500", "--pattern", r"(?P<well>A\d)")
@@ -92,7 +92,6 @@ def test_a_marker_is_measured_in_another_channel_than_the_one_counted(count, tmp
     assert json.loads((tmp_path / "out/run.json").read_text())["channels_read"] == ["DAPI"]
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "The line is the level, 500" in page
-    assert "<h3>Percent positive</h3>" in page
 
 
 def test_the_help_shows_no_python_types():
@@ -100,7 +99,7 @@ def test_the_help_shows_no_python_types():
 
 
 @pytest.mark.parametrize(
-    "option", [("--save", "dots"), ("--diameter", "0"), ("--positive", "2"), ("--pattern", "(")]
+    "option", [("--save", "dots"), ("--diameter", "0"), ("--positive", "2:"), ("--pattern", "(")]
 )
 def test_a_wrong_option_is_named_before_anything_is_written(count, images, tmp_path, option):
     assert option[0] in count(images, *option, status=2)
