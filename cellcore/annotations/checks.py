@@ -100,7 +100,7 @@ def check_frames(times: set[float | None], image: Image) -> None:
     if image.time and (strays := [time for time in times if time is not None and time not in range(frames)]):
         raise InputError(
             f"a dot lies in frame {min(strays) + 1:g}, and the image has frames 1 to {frames}. "
-            "In a table, `frame` and `time` hold the frame's number from 1."
+            "In a table, `frame` and `time` hold the frame's number from 1, and `t` from 0."
         )
 
 

@@ -108,7 +108,10 @@ class Item:
 
     def _valid(self, in_memory: bool) -> Pixels | None:
         valid = self.source.valid
-        return np.asarray(valid) if in_memory and valid is not None else valid
+        if in_memory and valid is not None:
+            valid = np.asarray(valid)
+            return None if valid.all() else valid
+        return valid
 
     def _spacing(self, spatial: list[str]) -> tuple[float, ...] | None:
         spacing = tuple(abs(self.source.spacing_um.get(axis) or 0.0) for axis in spatial)
@@ -127,10 +130,11 @@ def list_items(scenes: Sequence[Scene], axes: str | None) -> list[Item]:
             names.append(name)
             item = Item(scene, own, at, str(len(names)), None, identity)
             times = item.sizes.get("T", 1)
+            first = scene.times_before + 1
             if times == 1:
-                items.append(item)
+                items.append(replace(item, time=first) if scene.times_before else item)
             else:
-                items += [replace(item, at=at | {own.index("T"): t}, time=t + 1) for t in range(times)]
+                items += [replace(item, at=at | {own.index("T"): t}, time=first + t) for t in range(times)]
     if not items:
         raise InputError("it holds no image. Export it again.")
     labels = _scene_labels(names)
@@ -149,6 +153,10 @@ def _positions(scene: Scene, axes: str) -> Iterator[tuple[str, dict[int, int], I
     for number, index in enumerate(indices):
         position = "" if not places else scene.position_names[number] if named else str(number + 1)
         identity = scene.identities[number] if len(scene.identities) == len(indices) else {}
+        if (
+            len(scene.identities) == 1 < len(indices) and scene.identities[0]
+        ):  # one place, taken in several ways
+            identity = {**scene.identities[0], "acquisition": position}
         yield " ".join(filter(None, [scene.name, position])), dict(zip(places, index, strict=True)), identity
 
 

@@ -38,6 +38,7 @@ def fit_channels(image: Image, channels: int, colour: bool, spatial_axes: int) -
         raise InputError(
             f"the image has {image.channels} channels, and the model takes one. "
             f"Choose with --channel: {list_channels(image.channels, image.channel_names)}."
+            + _colour_hint(image)
         )
     has = "is grey" if image.channels == 1 else f"has {image.channels} channels"
     raise InputError(
@@ -73,6 +74,13 @@ def check_channel_names(image: Image, names: tuple[str, ...]) -> None:
                 f"{', '.join(image.channel_names)}. If they show the same things, name them alike; "
                 "otherwise train a model on these channels."
             )
+
+
+def _colour_hint(image: Image) -> str:
+    if image.channels != 3 or not all(map(_GENERIC.fullmatch, _comparable(image.channel_names))):
+        return ""
+    axes = "".join(axis for axis, size in image.stored.items() if size > 1).replace("C", "S")
+    return f" If they are red, green and blue, say so with --axes {axes}." if "S" in axes else ""
 
 
 def _comparable(names: tuple[str, ...]) -> tuple[str, ...]:

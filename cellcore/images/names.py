@@ -5,7 +5,7 @@ pattern's other groups, as far as they are known. With a well comes its `origin`
 """
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from string import ascii_uppercase
 from typing import NamedTuple
@@ -17,6 +17,7 @@ EXAMPLE = "(?P<well>[A-P][0-9]+)"
 ORIGIN = "origin"  # all of the name before the well: it tells apart plates that have no names
 JOINING = ("channel", "z")
 _COLUMNS = ("plate", "well", "field", "time", "acquisition")
+_POSITION = re.compile(r"(?P<well>[A-P]\d\d?)(?:(?:-Site_|[_#])(?P<field>\d+))?")
 
 Identity = Mapping[str, str]
 
@@ -64,7 +65,7 @@ class NamePattern:
     def identity(self, file: str, scene: str | None) -> dict[str, str]:
         if not (match := self.search(file, scene)):
             return {}
-        found = {group: value for group, value in match.groupdict().items() if value}
+        found = _filled(match)
         if "well" in found:
             whole = file if not scene or file.endswith(match.string) else f"{file}/{scene}"
             before = _starred(match, self.groups, match.start("well"))
@@ -95,7 +96,7 @@ def recognise(file: str, pattern: NamePattern | None = None) -> Named:
     for vendor, regex in _conventions():
         if not (match := regex.search(file)):
             continue
-        found = {group: value for group, value in match.groupdict().items() if value}
+        found = _filled(match)
         well_at = [match.start(group) for group in ("row", "well") if group in found]
         origin = _starred(match, found, well_at[0] if well_at else match.start())
         if "row" in found:
@@ -120,10 +121,19 @@ def recognise(file: str, pattern: NamePattern | None = None) -> Named:
     return Named({})
 
 
-def well_and_field(position: str) -> dict[str, str]:
-    """From the name that plate software gives a stage position: `B2`, `B02_0003`, `B2#1` or `B2-Site_0`."""
-    match = re.fullmatch(r"(?P<well>[A-P]\d\d?)(?:(?:-Site_|[_#])(?P<field>\d+))?", position)
-    return {group: value for group, value in match.groupdict().items() if value} if match else {}
+def wells_of(positions: Sequence[str]) -> list[Identity]:
+    """From the names that plate software gives stage positions: `B2`, `B02_0003`, `B2#1` or `B2-Site_0`.
+
+    They are wells only if all are, and not all are in row P, which stands for position.
+    """
+    matches = [match for name in positions if (match := _POSITION.fullmatch(name))]
+    if len(matches) < len(positions) or all(re.fullmatch(r"P\d+", name) for name in positions):
+        return [{} for _ in positions]
+    return [_filled(match) for match in matches]
+
+
+def _filled(match: re.Match[str]) -> dict[str, str]:
+    return {group: value for group, value in match.groupdict().items() if value}
 
 
 def _well_name(row: str, column: str) -> str:

@@ -99,17 +99,6 @@ class Reader:
             return items[number].read(channel, self._options.project)
 
 
-class ImageFile:
-    def __init__(self, path: Path, axes: str | None) -> None:
-        self.path, self.axes = path, axes
-        self._reader = Reader(path, ReadOptions(axes))
-        self.items, self.release = self._reader.items, self._reader.release
-
-    def read(self, number: int, channel: str | None, project: str | None) -> Image:
-        self._reader._options = ReadOptions(self.axes, channel, project)
-        return self._reader.read(number)
-
-
 @contextmanager
 def open_images(
     source: Source | str | PathLike, options: ReadOptions = DEFAULTS

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from cellcore.images.names import Identity
 from cellcore.tiling import Window
 
 UNKNOWN, POSITION = "?", "P"
+
+# What slide scanners and converters call the pictures that they add to a file.
+EXTRA_PICTURES = {"thumbnail", "label", "macro", "map", "overview", "label image", "macro image"}
 
 _MICROMETRES = {
     **dict.fromkeys(["nm", "nanometer", "nanometre"], 1e-3),
@@ -39,6 +43,7 @@ class Scene:
     lossy: bool = False  # stored as JPEG
     identities: Sequence[Identity] = ()  # the well and field of each position, or of the whole scene
     valid: Pixels | None = None  # as in Image
+    times_before: int = 0  # the time points of the series that lie in other files
 
 
 def micrometres(length: float | str | None, unit: str | None) -> float | None:
@@ -51,6 +56,21 @@ def read_once(shape: Sequence[int], dtype: np.dtype, read: Callable[[], np.ndarr
     check_fits_in_memory(shape, dtype)
     whole = cache(read)
     return LazyArray(tuple(shape), dtype, lambda window: whole().reshape(shape)[window])
+
+
+def read_by_plane(
+    shape: Sequence[int], dtype: np.dtype, outer: int, read_plane: Callable[[tuple[int, ...]], np.ndarray]
+) -> LazyArray:
+    """For formats that store a plane, or a frame of channels, at each index of the first `outer` axes."""
+
+    def read(window: Window) -> np.ndarray:
+        values = np.empty(window_shape(window), dtype)
+        indices = product(*(range(part.start, part.stop, part.step) for part in window[:outer]))
+        for target, index in zip(np.ndindex(values.shape[:outer]), indices, strict=True):
+            values[target] = read_plane(index)[window[outer:]]
+        return values
+
+    return LazyArray(tuple(shape), dtype, read)
 
 
 def window_shape(window: Window) -> tuple[int, ...]:

@@ -22,7 +22,7 @@ class Convention(NamedTuple):
 
 
 _ROW = "(?:[A-Z]|A[A-F])"  # a plate of 1,536 wells has 32 rows
-_WELL = rf"(?P<well>{_ROW}\d\d?)"
+WELL = rf"(?P<well>{_ROW}\d\d?)"
 _PADDED_WELL = rf"(?P<well>{_ROW}\d\d)"
 _PLATE = r"(?:(?P<plate>[^/]+)_)?"
 _PICTURE = r"\.(?i:tiff?|png|jpe?g)"
@@ -31,7 +31,7 @@ _GUID = r"(?i:[0-9A-F]{8}(?:-[0-9A-F]{4}){3}-[0-9A-F]{12})"
 _METAXPRESS = (
     r"(?:TimePoint_(?P<time>\d+)/)?(?:ZStep_(?P<z>[1-9]\d*)/)?" + _PLATE + r"(?P<well>(?i:[A-P])\d\d)"
 )
-_SITE_FOLDER = rf"(?:{_WELL}-Site_(?P<field>\d+)/)?"
+_SITE_FOLDER = rf"(?:{WELL}-Site_(?P<field>\d+)/)?"
 
 CONVENTIONS = (
     # r01c01f01p01-ch1sk1fk1fl1.tiff, r01c01/r01c01f01p01-ch01t01.tiff
@@ -67,7 +67,7 @@ CONVENTIONS = (
     # VID1_A1_1_00d04h00m.tif, VID1_A1_1_2024y01m31d_09h30m.tif
     Convention(
         "Incucyte",
-        rf"{_PLATE}{_WELL}_(?P<field>\d+)_(?P<time>(?:\d+d|\d{{4}}y\d\dm\d\dd_)\d\dh\d\dm){_PICTURE}",
+        rf"{_PLATE}{WELL}_(?P<field>\d+)_(?P<time>(?:\d+d|\d{{4}}y\d\dm\d\dd_)\d\dh\d\dm){_PICTURE}",
     ),
     # plate_B02_T0001F001L01A01Z01C01.tif
     Convention(
@@ -83,7 +83,7 @@ CONVENTIONS = (
     # A1_01_2_1_GFP_001.tif, A1_01_2_1Z3_GFP_001.tif
     Convention(
         "Cytation",
-        rf"{_PLATE}{_WELL}_(?P<acquisition>\d\d|-\d)_(?P<channel>\d)_(?P<field>\d+)(?:Z(?P<z>\d+))?"
+        rf"{_PLATE}{WELL}_(?P<acquisition>\d\d|-\d)_(?P<channel>\d)_(?P<field>\d+)(?:Z(?P<z>\d+))?"
         rf"_(?P<dye>[A-Za-z][^/_]*)_(?P<time>\d{{3}}){_PICTURE}",
     ),
     # scan_Plate_R_p00_z00_0_A01f00d0.TIF, MFGTMP_140206180002_A01f00d0.TIF
@@ -105,7 +105,7 @@ CONVENTIONS = (
         rf"{_PLATE}(?P<row>{_ROW})_(?P<column>\d\d?)_fld_(?P<field>\d+)_wv_(?P<channel>[^/_]+_[^/_]+){_PICTURE}",
     ),
     # run_MMStack_A1-Site_0.ome.tif
-    Convention("Micro-Manager", rf"{_PLATE}MMStack_(?:\d+-)?{_WELL}-Site_(?P<field>\d+)\.ome\.tif"),
+    Convention("Micro-Manager", rf"{_PLATE}MMStack_(?:\d+-)?{WELL}-Site_(?P<field>\d+)(?:_\d+)?\.ome\.tif"),
     # A1-Site_0/img_channel000_position000_time000000000_z000.tif
     Convention(
         "Micro-Manager",
@@ -118,9 +118,9 @@ CONVENTIONS = (
     # WellA01_PointA01_0003_ChannelDAPI,GFP_Seq0003.nd2
     Convention(
         "NIS-Elements",
-        rf"{_PLATE}Well{_WELL}(?:_Point(?:[A-Z]+\d+_)?(?P<field>\d+))?(?:_Channel(?P<acquisition>[^/]+))?"
+        rf"{_PLATE}Well{WELL}(?:_Point(?:[A-Z]+\d+_)?(?P<field>\d+))?(?:_Channel(?P<acquisition>[^/]+))?"
         r"_Seq\d+\.nd2",
     ),
     # plate-Scene-01-P1-B02.czi
-    Convention("ZEN", rf"(?P<plate>[^/]+)-Scene-\d+-(?P<field>P\d+)-{_WELL}\.czi"),
+    Convention("ZEN", rf"(?P<plate>[^/]+)-Scene-\d+-(?P<field>P\d+)-{WELL}\.czi"),
 )

@@ -1,7 +1,7 @@
 """Recognising the columns of a table of points by their names."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cellcore.errors import InputError
 
@@ -26,18 +26,22 @@ class Columns:
     is_qupath: bool  # its measurements count from the first pixel's corner
     z: int | None  # from 0
     slice: int | None  # z, from 1
-    frame: int | None  # from 1
+    frame: int | None
+    first_frame: int  # the number that `frame` gives the first time point
     stack_index: int | None  # from 1
     label: int | None
     label_prefix: str  # names a class that is a number as the same tool's other files do
     area: int | None  # only where the names are those of ImageJ's results
-    file: int | None
+    image: int | None  # which image a row is for
+    name: int | None  # a column `label`, which may hold classes, numbers of objects or an image's title
+    object_type: int | None  # these three are QuPath's
+    shape: int | None
+    points: int | None
 
 
 def find_columns(header: list[str]) -> Columns | None:
     """None if this row is not a header."""
-    # What was not UTF-8 stays in a name, or "x (µm)" would pass for ImageJ's XM.
-    names = [re.sub(r"[^\w%\0\ufffd]|_", "", re.sub("[µμ]", "u", cell.lower())) for cell in header]
+    names = [_plain(cell) for cell in header]
 
     def find(*wanted: str) -> int | None:
         return next((names.index(name) for name in wanted if name in names), None)
@@ -54,21 +58,46 @@ def find_columns(header: list[str]) -> Columns | None:
     z = find(z_name) if z_name else None
     label = find("class", "classification", "counter", *(["type"] if is_cell_counter else []))
     x_name = axes[-1].removesuffix(unit)
+    is_trackmate = x_name == "positionx" and "quality" in names
+    is_imagej = header[names.index(axes[-1])] in ("X", "XM") and not _IMAGEJ_COLUMNS.isdisjoint(header)
+    frame = find("frame", "time", "t")  # QuPath's points have t
     return Columns(
         width=len(header),
         coordinates=[names.index(name) for name in axes],
         axes_in_micrometres=0 if unit not in _MICROMETRES else 2 if z is None else 3,
-        may_be_scaled=header[names.index(axes[-1])] in ("X", "XM") and not _IMAGEJ_COLUMNS.isdisjoint(header),
+        may_be_scaled=is_imagej or is_trackmate,
         is_qupath=x_name == "centroidx" and unit in ("px", "um"),
         z=z,
         slice=find("slice") if slice_is_z else None,
-        frame=find("frame", "time"),
+        frame=frame,
+        first_frame=0 if is_trackmate or frame == find("t") else 1,
         stack_index=None if slice_is_z else find("slice"),
         label=label,
         label_prefix="" if label is None else {"counter": "Counter ", "type": "Type "}.get(names[label], ""),
         area=find("area") if x_name in ("x", "xm") else None,
-        file=find("file", "filename", "image", "label"),
+        image=find("file", "filename", "image", "imagename", "imagenumber", "imageid"),
+        name=None if is_trackmate else find("label"),
+        object_type=find("objecttype"),
+        shape=find("roi"),
+        points=find("numpoints"),
     )
+
+
+def with_units(columns: Columns, cells: list[str]) -> Columns | None:
+    """The columns as a row of units below the header describes them. None if this is no such row."""
+    cell = cells[columns.coordinates[-1]]
+    unit = _plain(cell)
+    if unit and unit in _PIXELS + _MICROMETRES:
+        lengths = 0 if unit in _PIXELS else 2 if columns.z is None else 3
+        return replace(columns, axes_in_micrometres=lengths, may_be_scaled=False)
+    if re.fullmatch(r"\(\D+\)", cell):
+        raise InputError(f"its coordinates are in {cell}. Export them in pixels or micrometres.")
+    return None
+
+
+def _plain(cell: str) -> str:
+    # What was not UTF-8 stays in a name, or "x (µm)" would pass for ImageJ's XM.
+    return re.sub(r"[^\w%\0\ufffd]|_", "", re.sub("[µμ]", "u", cell.lower()))
 
 
 def _coordinates(names: list[str]) -> tuple[list[str], str, str] | None:

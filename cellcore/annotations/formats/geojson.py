@@ -10,6 +10,11 @@ from cellcore.annotations.marks import Area, Dots, Drawing, Mark, Outline, Place
 from cellcore.errors import InputError
 
 _SHAPES = {"Point", "MultiPoint", "Polygon", "MultiPolygon", "LineString", "MultiLineString"}
+_OLD_TYPES = {
+    "PathAnnotationObject": "annotation",
+    "PathCellObject": "cell",
+    "PathDetectionObject": "detection",
+}
 
 
 def read(content: bytes) -> Drawing:
@@ -17,7 +22,7 @@ def read(content: bytes) -> Drawing:
     for geometry, properties in _geometries(json.loads(content), {}):
         kind, coordinates = geometry["type"], geometry["coordinates"]
         parts = coordinates if kind.startswith("Multi") else [coordinates]
-        object_type = properties.get("objectType", properties.get("object_type"))  # renamed in QuPath 0.4
+        object_type = properties.get("objectType")
         # QuPath leaves out the plane where it is the first.
         plane = geometry.get("plane") or {}
         default = 0 if plane or object_type else None
@@ -41,6 +46,9 @@ def _geometries(node: Any, properties: dict[str, Any]) -> Iterator[tuple[dict[st
         yield node, properties
     elif kind == "Feature":
         properties = node.get("properties") or {}
+        # QuPath 0.3 says object_type, and 0.2 gives the type as the id.
+        old = properties.get("object_type") or _OLD_TYPES.get(str(node.get("id")))
+        properties = {"objectType": old, **properties}
         yield from _geometries(node["geometry"] or [], properties)
         yield from _geometries(properties.get("childObjects", []), {})
     elif kind in ("FeatureCollection", "GeometryCollection") or isinstance(node, list):

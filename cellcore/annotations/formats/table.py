@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from cellcore.annotations.formats.columns import Columns, find_columns
+from cellcore.annotations.formats.columns import Columns, find_columns, with_units
 from cellcore.annotations.marks import Dots, Drawing, Mark, Place
 from cellcore.errors import InputError
 from cellcore.images.formats import is_image_name
@@ -34,13 +35,17 @@ def read(content: bytes) -> Drawing:
             continue
         if any(v.lower() in _MISSING for v in values) or not any(map(_NUMBER.fullmatch, values)):
             skipped.append(number)
+            if not rows and (described := with_units(columns, cells)):
+                columns, skipped = described, []  # TrackMate's header goes on as far as its units
         else:
             rows.append((number, cells))
     if skipped and not rows:
         raise InputError(f"no row has coordinates, from line {skipped[0]} on. For no cells, leave no rows.")
     _check_separators([(n, cells[i]) for n, cells in rows for i in columns.coordinates])
     _check_one_image(rows, columns)
-    marks = [_mark(row, columns) for row in rows]
+    if columns.label is None and _names_classes(rows, columns):
+        columns = replace(columns, label=columns.name)
+    marks = [_mark(row, columns) for row in _cells_among(rows, columns)]
     return Drawing(
         marks,
         axes_in_micrometres=columns.axes_in_micrometres,
@@ -76,7 +81,8 @@ def _mark(line: Line, columns: Columns) -> Mark:
 
     *leading, y, x = map(value, columns.coordinates)
     z = optional(columns.z) if columns.z is not None else optional(columns.slice, 1)
-    place = Place(z, optional(columns.frame, 1), optional(columns.stack_index, 1), tuple(leading))
+    time = optional(columns.frame, columns.first_frame)
+    place = Place(z, time, optional(columns.stack_index, 1), tuple(leading))
     # ImageJ gives a point from the first pixel's centre, but an area's centroid from its corner.
     return Mark(y, x, place, _label(line, columns), columns.is_qupath or bool(optional(columns.area)))
 
@@ -106,12 +112,44 @@ def _check_separators(values: list[tuple[int, str]]) -> None:
         )
 
 
+def _values(rows: list[Line], column: int | None) -> list[str]:
+    return [] if column is None else [cells[column] for _, cells in rows if cells[column]]
+
+
+def _titles(rows: list[Line], columns: Columns) -> set[str]:
+    """ImageJ's Label is the image's title, then a colon and more."""
+    return set(filter(is_image_name, {name.partition(":")[0] for name in _values(rows, columns.name)}))
+
+
 def _check_one_image(rows: list[Line], columns: Columns) -> None:
-    if columns.file is not None:
-        # ImageJ's Label is the image's title, then a colon and more.
-        names = sorted(filter(is_image_name, {cells[columns.file].partition(":")[0] for _, cells in rows}))
-        if len(names) > 1:
-            raise InputError(f"it has rows for {names[0]} and for {names[1]}. Save one table for each image.")
+    names = sorted(set(_values(rows, columns.image)) or _titles(rows, columns))
+    if len(names) > 1:
+        raise InputError(
+            f"it has rows for the images {names[0]} and {names[1]}. Save one table for each image."
+        )
+
+
+def _names_classes(rows: list[Line], columns: Columns) -> bool:
+    """Whether the column `label` holds classes, rather than titles or the numbers of objects and tracks."""
+    names = _values(rows, columns.name)
+    if not names or columns.may_be_scaled or _titles(rows, columns):
+        return False
+    has_planes = len(columns.coordinates) > 2 or columns.frame is not None
+    are_numbered = all(re.search(r"\d", name) for name in names)
+    return not (are_numbered and (has_planes or len(set(names)) == len(names)))
+
+
+def _cells_among(rows: list[Line], columns: Columns) -> list[Line]:
+    """QuPath measures each object as a whole: also the region round the cells, and a set of points."""
+    if columns.object_type is not None:
+        rows = [row for row in rows if row[1][columns.object_type] != "Annotation"] or rows
+    for row in rows:
+        if _values([row], columns.shape) == ["Points"] and _values([row], columns.points) != ["1"]:
+            raise InputError(
+                f"line {row[0]} gives only the middle of a set of points. In QuPath, write the points with "
+                "File > Export objects as GeoJSON."
+            )
+    return rows
 
 
 def encode_plain(dots: Dots, columns: Mapping[str, Sequence[Any]]) -> bytes:

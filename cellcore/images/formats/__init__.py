@@ -17,7 +17,12 @@ class Format(NamedTuple):
 
 
 FORMATS = (
-    Format("TIFF", "tiff", (".tif", ".tiff", ".btf", ".tf8"), (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")),
+    Format(
+        "TIFF",
+        "tiff",
+        (".tif", ".tiff", ".btf", ".tf8", ".svs", ".ndpi", ".qptiff", ".scn", ".lsm", ".stk"),
+        (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    ),
     Format("PNG", "picture", (".png",), (b"\x89PNG",)),
     Format("JPEG", "picture", (".jpg", ".jpeg"), (b"\xff\xd8\xff",)),
     Format("BMP", "picture", (".bmp",), (b"BM",)),
@@ -33,9 +38,9 @@ UNREAD_SUFFIXES = (
     ".avif", ".gif", ".heic", ".heif", ".j2k", ".jfif", ".jp2", ".jpe", ".jxl", ".pbm", ".pgm", ".ppm",
     ".psd", ".webp",  # pictures
     ".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf",  # cameras
-    ".bif", ".dcm", ".isyntax", ".mrxs", ".ndpi", ".qptiff", ".scn", ".svs", ".vms", ".vsi",  # slide scanners
-    ".c01", ".dib", ".dm3", ".dm4", ".dv", ".flex", ".ics", ".ims", ".lof", ".lsm", ".mrc", ".nii", ".nii.gz",
-    ".nrrd", ".oib", ".oif", ".oir", ".ozx", ".sld", ".stk", ".zarr.zip", ".zvi",  # microscopes
+    ".bif", ".dcm", ".isyntax", ".mrxs", ".vms", ".vsi",  # slide scanners
+    ".c01", ".dib", ".dm3", ".dm4", ".dv", ".flex", ".ics", ".ims", ".lof", ".mrc", ".nii", ".nii.gz",
+    ".nrrd", ".oib", ".oif", ".oir", ".ozx", ".sld", ".zarr.zip", ".zvi",  # microscopes
 )  # fmt: skip
 
 

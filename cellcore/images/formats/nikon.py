@@ -1,7 +1,6 @@
 """Nikon ND2."""
 
 from contextlib import ExitStack
-from itertools import product
 from pathlib import Path
 from threading import Lock
 
@@ -9,10 +8,9 @@ import numpy as np
 from nd2 import ND2File
 
 from cellcore.errors import InputError
-from cellcore.images.lazy import LazyArray
 from cellcore.images.limits import check_fits_in_memory
-from cellcore.images.scene import POSITION, Scene, window_shape
-from cellcore.tiling import Window
+from cellcore.images.names import wells_of
+from cellcore.images.scene import POSITION, Scene, read_by_plane
 
 
 def read_scenes(path: Path, handles: ExitStack) -> list[Scene]:
@@ -27,18 +25,14 @@ def read_scenes(path: Path, handles: ExitStack) -> list[Scene]:
     is_bgr = axes.endswith("S") and not file.is_legacy  # nd2 returns colours as stored, blue first
     lock = Lock()
 
-    def read(window: Window) -> np.ndarray:
-        values = np.empty(window_shape(window), file.dtype)
-        indices = product(*(range(part.start, part.stop, part.step) for part in window[:loops]))
-        for target, index in zip(np.ndindex(values.shape[:loops]), indices, strict=True):
-            with lock:
-                frame = file.read_frame(np.ravel_multi_index(index, loop_shape) if loops else 0)
-            # nd2 makes up zeros for a frame that was never recorded. A recorded black one is read-only.
-            if frame.flags.writeable and not frame.any():
-                raise InputError("a frame is missing, as when an acquisition is stopped. Export the others.")
-            frame = frame.reshape(frame_shape)
-            values[target] = (frame[..., ::-1] if is_bgr else frame)[window[loops:]]
-        return values
+    def read_frame(index: tuple[int, ...]) -> np.ndarray:
+        with lock:
+            frame = file.read_frame(np.ravel_multi_index(index, loop_shape) if loops else 0)
+        # nd2 makes up zeros for a frame that was never recorded. A recorded black one is read-only.
+        if frame.flags.writeable and not frame.any():
+            raise InputError("a frame is missing, as when an acquisition is stopped. Export the others.")
+        frame = frame.reshape(frame_shape)
+        return frame[..., ::-1] if is_bgr else frame
 
     channels = file.metadata.channels or []
     spacing = {}
@@ -49,13 +43,15 @@ def read_scenes(path: Path, handles: ExitStack) -> list[Scene]:
     points = [
         point for loop in file.experiment if loop.type == "XYPosLoop" for point in loop.parameters.points
     ]
+    names = tuple(point.name or "" for point in points)
     return [
         Scene(
-            LazyArray(file.shape, file.dtype, read),
+            read_by_plane(file.shape, file.dtype, loops, read_frame),
             axes,
             spacing_um=spacing,
             channel_names=tuple(channel.channel.name for channel in channels),
-            position_names=tuple(point.name or "" for point in points),
+            position_names=names,
+            identities=wells_of(names),
             in_parts=is_mapped,
         )
     ]

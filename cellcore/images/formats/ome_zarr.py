@@ -10,9 +10,10 @@ from typing import Any
 import zarr
 
 from cellcore.errors import InputError
+from cellcore.images.image import RGB
 from cellcore.images.lazy import LazyArray
 from cellcore.images.limits import check_fits_in_memory
-from cellcore.images.scene import UNKNOWN, Scene, micrometres
+from cellcore.images.scene import EXTRA_PICTURES, UNKNOWN, Scene, micrometres
 
 _BY_TYPE = {"time": "T", "channel": "C"}
 
@@ -23,25 +24,46 @@ def read_scenes(path: Path, handles: ExitStack) -> list[Scene]:
     root = zarr.open(path, mode="r")
     if isinstance(root, zarr.Array):
         return [Scene(_values(root), "YX" if root.ndim == 2 else UNKNOWN * root.ndim, in_parts=True)]
-    return list(_scenes(root, ""))
+    return list(_scenes(root))
 
 
-def _scenes(group: Any, name: str) -> Iterator[Scene]:
-    described = group.attrs.get("ome", group.attrs)  # 0.5 moved it under "ome"
+def _scenes(group: Any) -> Iterator[Scene]:
+    described = _described(group)
     if "multiscales" in described:
-        yield _scene(group, described, name)
+        yield _scene(group, described)
     elif "plate" in described:
         for well in described["plate"]["wells"]:
-            yield from _scenes(group[well["path"]], well["path"].replace("/", ""))
+            yield from _fields(group[well["path"]], well["path"].replace("/", ""), described["plate"])
     elif "well" in described:
-        for field in described["well"]["images"]:
-            yield from _scenes(group[field["path"]], f"{name} {field['path']}".strip())
+        yield from _fields(group, "", {})
     elif "bioformats2raw.layout" in described:
         for number in takewhile(group.__contains__, map(str, count())):
-            yield from _scenes(group[number], "")
+            names = [m.get("name", "") for m in _described(group[number]).get("multiscales", ())]
+            if number == "0" or EXTRA_PICTURES.isdisjoint(map(str.lower, names)):
+                yield from _scenes(group[number])
 
 
-def _scene(group: Any, described: Any, name: str) -> Scene:
+def _fields(group: Any, well: str, plate: Any) -> Iterator[Scene]:
+    rounds = {each["id"]: each.get("name") for each in plate.get("acquisitions", ())}
+    by_name = all(rounds.values()) and len(set(rounds.values())) == len(rounds)
+    for field in _described(group)["well"]["images"]:
+        number = field.get("acquisition", "")
+        identity = {
+            "plate": plate.get("name"),
+            "well": well,
+            "field": field["path"],
+            "acquisition": str(rounds.get(number, number) if by_name else number),
+        }
+        for scene in _scenes(group[field["path"]]):
+            known = {key: value for key, value in identity.items() if value}
+            yield replace(scene, name=f"{well} {field['path']}".strip(), identities=[known])
+
+
+def _described(group: Any) -> Any:
+    return group.attrs.get("ome", group.attrs)  # 0.5 moved it under "ome"
+
+
+def _scene(group: Any, described: Any) -> Scene:
     multiscale = described["multiscales"][0]
     level = multiscale["datasets"][0]
     array = group[level["path"]]
@@ -52,12 +74,14 @@ def _scene(group: Any, described: Any, name: str) -> Scene:
     transforms = [t for owner in (level, multiscale) for t in owner.get("coordinateTransformations", ())]
     for scale in (transform["scale"] for transform in transforms if "scale" in transform):
         steps = [step and step * factor for step, factor in zip(steps, scale, strict=True)]
+    names = tuple(c.get("label", "") for c in described.get("omero", {}).get("channels", ()))
+    known = "".join(letter if letter in ("T", "C", "Z", "Y", "X") else UNKNOWN for letter in letters)
     return Scene(
         _values(array),
-        "".join(letter if letter in ("T", "C", "Z", "Y", "X") else UNKNOWN for letter in letters),
-        name=name,
+        # The format has no colour images. Display colours do not tell: fluorescence gets the same ones.
+        known.replace("C", "S") if tuple(map(str.lower, names)) == RGB else known,
         spacing_um=dict(zip(letters, steps, strict=True)),
-        channel_names=tuple(c.get("label", "") for c in described.get("omero", {}).get("channels", ())),
+        channel_names=names,
         in_parts=True,
     )
 

@@ -50,6 +50,6 @@ def _open(content: bytes) -> "ImageFile":
         from PIL.BmpImagePlugin import BmpImageFile
 
         return BmpImageFile(io.BytesIO(content))
-    from PIL.JpegImagePlugin import JpegImageFile
+    from cellcore.images.formats.jpeg import AnySizeJpeg
 
-    return JpegImageFile(io.BytesIO(content))
+    return AnySizeJpeg(content)

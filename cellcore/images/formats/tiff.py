@@ -1,4 +1,4 @@
-"""TIFF: plain, BigTIFF, ImageJ and OME. This module reads what the file says about its pixels."""
+"""TIFF: plain, BigTIFF, ImageJ, OME and whole slides. What the file says about its pixels."""
 
 import logging
 import re
@@ -12,10 +12,10 @@ import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
 from cellcore.errors import InputError
+from cellcore.images.formats.tiff_makers import describe, main_series, scanned
 from cellcore.images.formats.tiff_pixels import check_complete, series_values
 from cellcore.images.scene import POSITION, UNKNOWN, Scene, micrometres
 
-_EXTRA_SERIES = {"thumbnail", "label", "macro", "overview", "label image", "macro image"}
 _UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}  # by the tag ResolutionUnit
 
 # tifffile logs damage and goes on with the planes that are left, which would give a wrong count.
@@ -50,21 +50,21 @@ def read_scenes(path: Path, handles: ExitStack) -> list[Scene]:
     with _refusing_damage():
         # Each file of a set is read alone. Otherwise every one would give the whole set again.
         tiff = handles.enter_context(TiffFile(path, _multifile=False))
-        main = [series for series in tiff.series if not _is_extra(series)] or tiff.series[:1]
+        if tiff.is_mmstack and {"Summary", "IndexMap"} <= set(tiff.micromanager_metadata or ()):
+            from cellcore.images.formats.micro_manager import stack_scenes
+
+            return list(stack_scenes(path, tiff, handles))
+        main = main_series(tiff)
         for series in main:
             check_complete(tiff, series)
         described = _ome_images(tiff) if tiff.is_ome else []
         return [_scene(tiff, series, _description(described, tiff, series), len(main) > 1) for series in main]
 
 
-def _is_extra(series: TiffPageSeries) -> bool:
-    return series.keyframe.is_reduced or series.keyframe.is_mask or series.name.lower() in _EXTRA_SERIES
-
-
 def _scene(tiff: TiffFile, series: TiffPageSeries, ome: Any, named: bool) -> Scene:
     page = series.keyframe
-    names: tuple[str, ...] = ()
-    spacing = _tag_spacing(page, tiff.imagej_metadata or {})
+    spacing, names = describe(tiff, series)
+    spacing = spacing if spacing.get("X") else _tag_spacing(page, tiff.imagej_metadata or {})
     if ome is not None:
         sizes = {
             a: micrometres(ome.get(f"PhysicalSize{a}"), ome.get(f"PhysicalSize{a}Unit", "um")) for a in "ZYX"
@@ -82,9 +82,10 @@ def _scene(tiff: TiffFile, series: TiffPageSeries, ome: Any, named: bool) -> Sce
         name=series.name if named else "",
         spacing_um=spacing,
         channel_names=names,
-        palette=_palette(page, is_scientific=series.kind in ("imagej", "ome")),
+        palette=_palette(page, is_scientific=series.kind in ("imagej", "ome", "lsm", "stk")),
         in_parts=in_parts,
         lossy=page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG),
+        valid=scanned(series),
     )
 
 
