@@ -112,9 +112,14 @@ def as_regions(regions: RegionsLike, image: Image) -> Regions:
             return _painted(
                 (regions if regions.dtype.kind in "ui" else regions.astype(int))[..., None], image
             )
-        return _outlined([Area([_ring(shape, image)], name) for name, shape in _by_name(regions)], image)
+        return _outlined([Area([_ring(shape)], name) for name, shape in _by_name(regions)], image)
     except InputError as error:
         raise InputError(f"regions: {error}") from error
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "regions: give boxes as (top, left, bottom, right), polygons of shape (n, 2) as (y, x), or a "
+            f"mask of the image's shape {image.shape}."
+        ) from error
 
 
 def _by_name(shapes: Any) -> list[tuple[str, Any]]:
@@ -124,7 +129,7 @@ def _by_name(shapes: Any) -> list[tuple[str, Any]]:
     return [("", shape) for shape in ([shapes] if is_one else shapes)]
 
 
-def _ring(shape: Any, image: Image) -> np.ndarray:
+def _ring(shape: Any) -> np.ndarray:
     values = np.asarray(shape, float)
     if values.shape == (4,):
         top, left, bottom, right = values - 0.5
@@ -132,10 +137,7 @@ def _ring(shape: Any, image: Image) -> np.ndarray:
             raise InputError(f"the box {values.tolist()} is empty. Give (top, left, bottom, right).")
         return np.array([(top, left), (top, right), (bottom, right), (bottom, left)])
     if values.ndim != 2 or values.shape[1] != 2 or len(values) < 3:
-        raise InputError(
-            "give boxes as (top, left, bottom, right), polygons of shape (n, 2) as (y, x), or a mask of the "
-            f"image's shape {image.shape}."
-        )
+        raise ValueError(f"a shape of {values.shape}")
     return values
 
 

@@ -1,7 +1,7 @@
 """Finding image files and reading them into arrays with known axes."""
 
 from cellcore.images.channels import check_channel_names, fit_channels, in_channel_order
-from cellcore.images.display import encode_jpeg, encode_png, thumbnail
+from cellcore.images.display import encode_png, thumbnail
 from cellcore.images.fields import join_fields
 from cellcore.images.finding import find_files, find_images, item_name
 from cellcore.images.image import Image, ReadOptions
@@ -18,7 +18,6 @@ __all__ = [
     "Source",
     "as_image",
     "check_channel_names",
-    "encode_jpeg",
     "encode_png",
     "find_files",
     "find_images",

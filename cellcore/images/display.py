@@ -19,11 +19,6 @@ def encode_png(pixels: np.ndarray) -> bytes:
     return _encode(pixels, "PNG", compress_level=3)
 
 
-def encode_jpeg(pixels: np.ndarray) -> bytes:
-    """pixels: uint8, (y, x) or (y, x, 1 or 3)."""
-    return _encode(pixels, "JPEG", quality=85)
-
-
 def thumbnail(image: Image, longest: int) -> np.ndarray:
     """uint8 (y, x, 3) of at most `longest` a side, never enlarged. A stack is shown by its maximum."""
     import PIL.Image

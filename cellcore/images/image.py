@@ -93,17 +93,22 @@ def channel_index(channel: str, count: int, names: tuple[str, ...]) -> int:
     wanted = str(channel).strip().casefold()
     if wanted.isdecimal() and 1 <= int(wanted) <= count:
         return int(wanted) - 1
-    matches = [index for index, name in enumerate(names) if name.strip().casefold() == wanted]
-    if not matches and not wanted.isdecimal():  # DAPI for "UV - DAPI"
-        matches = [
-            index for index, name in enumerate(names) if wanted in re.split(r"[\s_]+", name.casefold())
-        ]
+    matches = channels_named(wanted, names)
     if len(matches) == 1:
         return matches[0]
     if count == 1:
         raise InputError(f"there is no channel '{channel}': the image has only one channel.")
     cause = "several channels are named" if matches else "there is no channel"
     raise InputError(f"{cause} '{channel}'. Choose from {list_channels(count, names)}.")
+
+
+def channels_named(name: str, names: tuple[str, ...]) -> list[int]:
+    """Those with this whole name or, failing that, with it as a word: DAPI for "UV - DAPI"."""
+    wanted, plain = name.strip().casefold(), [each.strip().casefold() for each in names]
+    whole = [index for index, each in enumerate(plain) if each == wanted]
+    if whole or wanted.isdecimal():
+        return whole
+    return [index for index, each in enumerate(plain) if wanted in re.split(r"[\s_]+", each)]
 
 
 def list_channels(count: int, names: tuple[str, ...]) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 from cellcore.errors import InputError
 from cellcore.images.arrange import Item, list_items
 from cellcore.images.formats import read_scenes
-from cellcore.images.image import Image, ReadOptions, channel_index
+from cellcore.images.image import Image, ReadOptions, channel_index, channels_named
 from cellcore.images.joining import join_channels, join_planes
 from cellcore.images.lazy import LazyArray, Pixels, project_planes
 from cellcore.images.limits import MAX_BYTES_AT_ONCE, size_text
@@ -72,7 +72,7 @@ class Reader:
     def _joined(self, number: int, channel: str | None) -> Image:
         names, parts = self.source.channels, self.source.parts
         if len(names) < 2:  # then the channels are those inside the files
-            inside = None if channel and channel.casefold() in map(str.casefold, names) else channel
+            inside = None if channel and channels_named(channel, names) else channel
             return self._planes(parts or [Part(self.source.path, self.source.name, 0)], number, inside)
         wanted = range(len(names)) if channel is None else [channel_index(channel, len(names), names)]
         pieces = []
@@ -129,15 +129,16 @@ def read_image(
     found = as_image(image, ReadOptions(axes, None if channel is None else str(channel), project))
     if spacing_um is None:
         return found
-    steps, count = np.atleast_1d(np.asarray(spacing_um, float)), len(found.shape)
+    steps, count = np.atleast_1d(spacing_um), len(found.shape)
     if project and len(steps) == 3:
         steps = steps[1:]
-    if steps.shape not in ((1,), (count,)) or not all(0 < step < math.inf for step in steps):
+    fits = steps.dtype.kind in "uif" and steps.shape in ((1,), (count,))
+    if not fits or not all(0 < step < math.inf for step in steps):
         raise InputError(
             f"spacing_um={spacing_um} does not fit the image. Give one size above 0 in micrometres, or one "
             f"for each of ({', '.join('zyx'[-count:])})."
         )
-    spacing = tuple(np.broadcast_to(steps, count).tolist())
+    spacing = tuple(np.broadcast_to(steps.astype(float), count).tolist())
     return _in_all_channels(found, lambda each: replace(each, spacing_um=spacing))
 
 
@@ -173,7 +174,9 @@ def _from_array(array: np.ndarray, options: ReadOptions) -> Image:
 
 
 def _is_opaque(alpha: np.ndarray) -> bool:
-    return alpha.dtype.kind in "buif" and any((alpha == full).all() for full in (255, 1, 65535))
+    """Alpha is full at the top of an unsigned type, and at 1 or 255 in any other."""
+    full = [np.iinfo(alpha.dtype).max] if alpha.dtype.kind == "u" else [1, 255]
+    return any((alpha == value).all() for value in full)
 
 
 def _flattened(stack: Image) -> Image:

@@ -342,3 +342,78 @@ def test_a_dotted_corner_is_not_taken_for_micrometres():
 def test_arrays_of_the_wrong_shape_are_refused():
     with pytest.raises(InputError, match=r"\(n, 3\) as \(z, y, x\)"):
         as_dots(np.ones((4, 2)), STACK)
+
+
+@pytest.mark.parametrize("time", [1, 2, 3])
+def test_column_t_counts_frames_from_0(read, time):
+    frame = Image(PLANE.pixels, time=time, stored={"T": 3, "Y": 40, "X": 60})
+    assert read("a.tsv", "x\ty\tt\t\n1\t1\t0\n2\t2\t1\n3\t3\t2\n", frame).points.tolist() == [[time, time]]
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("ImageNumber,Location_Center_X,Location_Center_Y\n1,5,5\n2,9,9", "images 1 and 2"),
+        ("Image\tCentroid X px\tCentroid Y px\na.czi - Scene #1\t5\t5\nb.svs\t9\t9", "for each image"),
+        ("Object type\tROI\tCentroid X px\tCentroid Y px\nAnnotation\tPoints\t5\t5", "set of points"),
+        ("QUALITY,POSITION_X,POSITION_Y\n(quality),(mm),(mm)\n5,1,1", r"are in \(mm\)"),
+    ],
+)
+def test_tables_whose_rows_are_not_this_images_cells_are_refused(read, table, cause):
+    with pytest.raises(InputError, match=cause):
+        read("a.csv", table)
+
+
+def test_qupath_measurements_leave_out_the_region_round_the_cells(read):
+    table = "Object type,ROI,Centroid X px,Centroid Y px\nAnnotation,Polygon,30,20\nCell,Polygon,5.5,6.5"
+    assert read("a.csv", table).points.tolist() == [[6, 5]]
+
+
+@pytest.mark.parametrize(("unit", "point"), [("micron", [30, 40]), ("pixel", [15, 20])])
+def test_trackmate_gives_its_unit_and_counts_frames_from_0(read, capsys, unit, point):
+    table = (
+        "LABEL,ID,QUALITY,POSITION_X,POSITION_Y,POSITION_Z,POSITION_T,FRAME\n"
+        + "Label,Spot ID,Quality,X,Y,Z,T,Frame\n" * 2
+        + f",,(quality),({unit}),({unit}),({unit}),(sec),\nID1,1,5,10,10,0,0,0\nID2,2,5,20,15,0,60,1\n"
+    )
+    dots = read("a.csv", table, Image(PLANE.pixels, (0.5, 0.5), time=2, stored={"T": 2, "Y": 40, "X": 60}))
+    assert (dots.points.tolist(), dots.classes, capsys.readouterr().err) == ([point], None, "")
+
+
+@pytest.mark.parametrize(
+    ("header", "labels", "are_classes"),
+    [
+        ("index,axis-0,axis-1,label", "live dead debris", True),
+        ("n,y,x,Label", "live live dead", True),
+        ("n,y,x,label", "1 2 1", True),
+        ("n,centroid-0,centroid-1,label", "1 2 3", False),
+        ("n,y,x,label", "cell1 cell2 cell3", False),
+        ("frame,y,x,label", "1 2 1", False),
+        (" ,Y,X,Label", "title title title", False),
+    ],
+)
+def test_column_label_gives_classes_unless_it_numbers_or_titles(read, header, labels, are_classes):
+    rows = "".join(f"\n1,{n},{n},{label}" for n, label in enumerate(labels.split()))
+    assert read("a.csv", header + rows).classes == (tuple(labels.split()) if are_classes else None)
+
+
+def test_old_qupath_cells_are_told_from_the_outline_round_them(read):
+    features = [
+        {
+            "type": "Feature",
+            "id": kind,
+            "geometry": {"type": "Polygon", "coordinates": [[[a, a], [b, a], [b, b], [a, b]]]},
+        }
+        for kind, a, b in (("PathAnnotationObject", 0, 40), ("PathCellObject", 5, 9))
+    ]
+    assert read("a.geojson", json.dumps(features), are_masks=True).points.tolist() == [[6.5, 6.5]]
+
+
+@pytest.mark.parametrize("format", ["imagej", "qupath"])
+def test_outlines_of_cells_keep_their_classes(read, format):
+    square = np.array([(0, 0), (0, 3), (3, 3), (3, 0)]) + 4.5
+    suffix, content = encode_outlines(
+        [square, square + 9], ["1", "2"], format, classes=["é", "b"], cells=True
+    )
+    dots = read(f"a{suffix}", content, are_masks=True)
+    assert (dots.points.tolist(), dots.classes) == ([[6, 6], [15, 15]], ("é", "b"))

@@ -18,7 +18,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cellcore.errors import InputError
-from cellcore.images import LazyArray, ReadOptions, as_image, fit_channels, limits, open_images, thumbnail
+from cellcore.images import LazyArray, ReadOptions, as_image, fit_channels, limits, open_images
+from cellcore.report import thumbnail
+from tests.cellcore.instruments import write_ome_zarr, write_zarr_plate
 
 
 def noise(*shape, dtype=np.uint8):
@@ -28,17 +30,6 @@ def noise(*shape, dtype=np.uint8):
 def read_all(path, **options):
     with open_images(path, ReadOptions(**options)) as images:
         return list(images)
-
-
-def write_ome_zarr(group, values, axes, version="0.4", **more):
-    group.create_array("0", data=values, chunks=(*[1] * (values.ndim - 2), 16, 16))
-    scale = [{"type": "scale", "scale": [2000.0 if axis == "z" else 500.0 for axis in axes]}]
-    multiscale = {
-        "axes": [{"name": axis} | ({"unit": "nanometer"} if axis in "zyx" else {}) for axis in axes],
-        "datasets": [{"path": "0", "coordinateTransformations": scale}],
-    }
-    described = {"multiscales": [multiscale], **more}
-    group.attrs.update({"ome": described} if version == "0.5" else described)
 
 
 @pytest.fixture
@@ -225,11 +216,7 @@ def test_ome_zarr_gives_axes_names_and_pixel_size(tmp_path, version, zarr_format
 
 
 def test_ome_zarr_plate_gives_a_scene_for_each_field(tmp_path):
-    plate = zarr.open_group(tmp_path / "plate.zarr", mode="w", zarr_format=2)
-    plate.attrs["plate"] = {"wells": [{"path": "A/1"}, {"path": "B/2"}]}
-    for path in ("A/1", "B/2"):
-        well = plate.create_group(path, attributes={"well": {"images": [{"path": "0"}]}})
-        write_ome_zarr(well.create_group("0"), noise(20, 30), "yx")
+    write_zarr_plate(tmp_path / "plate.zarr", {"A/1": [noise(20, 30)], "B/2": [noise(20, 30)]})
     assert [image.scene for image in read_all(tmp_path / "plate.zarr")] == ["A1 0", "B2 0"]
 
 
@@ -356,6 +343,20 @@ def test_unusable_file_names_the_cause(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=f"^{name}: .*{cause}"):
         as_image(tmp_path / name)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
+@pytest.mark.parametrize("progressive", [False, True])
+def test_jpeg_is_read_past_pillows_own_limit(tmp_path, monkeypatch, mode, progressive):
+    preview = imagecodecs.jpeg8_encode(noise(8, 8))
+    picture = PIL.Image.fromarray(noise(200, 300, 3)).convert(mode)
+    picture.save(path := tmp_path / "a.jpg", progressive=progressive, comment=preview)
+    with PIL.Image.open(path) as opened:
+        expected = np.atleast_3d(opened.convert("L" if mode == "L" else "RGB"))
+    monkeypatch.setattr(PIL.Image, "MAX_IMAGE_PIXELS", 100)
+    assert np.array_equal(as_image(path).pixels, expected)
+    assert PIL.Image.MAX_IMAGE_PIXELS == 100
 
 
 def test_png_that_claims_an_impossible_size_is_refused(tmp_path):

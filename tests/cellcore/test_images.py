@@ -9,10 +9,12 @@ from cellcore.images import (
     ReadOptions,
     Source,
     as_image,
+    check_channel_names,
     find_images,
     fit_channels,
+    in_channel_order,
     item_name,
-    thumbnail,
+    read_image,
 )
 
 
@@ -42,6 +44,69 @@ def test_other_arrays_ask_for_axes(shape):
         as_image(noise(*shape))
 
 
+@pytest.mark.parametrize(
+    ("fourth", "dtype", "channels"),
+    [
+        (255, "u1", 3),
+        (65535, "u2", 3),
+        (1, "f4", 3),
+        (0, "u1", 4),
+        (200, "u1", 4),
+        (255, "u2", 4),
+        (1, "u1", 4),
+    ],
+)
+def test_a_fourth_channel_is_alpha_only_if_it_is_opaque(fourth, dtype, channels):
+    values = noise(8, 9, 4).astype(dtype)
+    values[..., 3] = fourth
+    assert read_image(values).channels == channels
+
+
+def test_read_image_takes_axes_channel_projection_and_spacing():
+    values = noise(3, 2, 8, 9)
+    stack = read_image(values, axes="ZCYX", channel=2, spacing_um=(2, 0.5, 0.5))
+    assert np.array_equal(stack.pixels[..., 0], values[:, 1])
+    assert stack.with_channel(1).spacing_um == stack.all_channels().spacing_um == (2, 0.5, 0.5)
+    flat = read_image(stack, project="max").with_channel(1)
+    assert (flat.pixels[..., 0].tolist(), flat.spacing_um) == (values[:, 0].max(0).tolist(), (0.5, 0.5))
+    assert read_image(flat, spacing_um=3).spacing_um == (3, 3)
+
+
+@pytest.mark.parametrize("spacing", [0, -1, np.nan, (1, 1, 1), (), "small"])
+def test_a_spacing_that_does_not_fit_is_refused(spacing):
+    with pytest.raises(InputError, match="spacing_um"):
+        read_image(noise(8, 9), spacing_um=spacing)
+
+
+def test_pixel_size_is_only_for_images_without_one():
+    options = ReadOptions(pixel_size=0.6)
+    assert as_image(noise(8, 9), options).spacing_um == (0.6, 0.6)
+    assert as_image(Image(noise(8, 9, 1), (2, 2)), options).spacing_um == (2, 2)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        (),
+        ("dapi", "GFP"),
+        ("gfp ", "DAPI"),
+        ("Channel 1", "Channel 2"),
+        ("w1", "GFP"),
+        ("c:1/2 - a", "c:2/2 - a"),
+    ],
+)
+def test_names_that_agree_or_only_number_channels_suit_a_model(names):
+    image = in_channel_order(Image(noise(8, 9, 2), channel_names=names), ("DAPI", "GFP"))
+    check_channel_names(image, ("DAPI", "GFP"))
+    assert np.array_equal(image.pixels, noise(8, 9, 2)[..., :: -1 if "gfp " in names else 1])
+
+
+@pytest.mark.parametrize("names", [("DAPI", "RFP"), ("GFP", "Cy5"), ("ch1", "DAPI")])
+def test_names_that_contradict_a_models_are_refused(names):
+    with pytest.raises(InputError, match="model's channels are DAPI, GFP"):
+        check_channel_names(Image(noise(8, 9, 2), channel_names=names), ("DAPI", "GFP"))
+
+
 def test_projection_passes_over_nan():
     stack = np.array([[[1, np.nan]] * 2, [[np.nan, 2]] * 2])
     assert as_image(stack, ReadOptions("ZYX", project="max")).pixels[0, :, 0].tolist() == [1, 2]
@@ -55,9 +120,19 @@ def test_any_channel_can_be_had_after_one_was_chosen():
     assert np.array_equal(by_hand.with_channel("1").pixels, noise(8, 9, 2)[..., :1])
 
 
-@pytest.mark.parametrize("options", [{"axes": "ZZYX"}, {"axes": "ZY"}, {"axes": "QYX"}, {"project": "mean"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"axes": "ZZYX"},
+        {"axes": "ZY"},
+        {"axes": "QYX"},
+        {"project": "mean"},
+        {"pixel_size": 0},
+        {"pixel_size": np.nan},
+    ],
+)
 def test_wrong_options_are_refused(options):
-    with pytest.raises(InputError, match=f"--{next(iter(options))}"):
+    with pytest.raises(InputError, match=f"--{next(iter(options))}".replace("_", "-")):
         ReadOptions(**options)
 
 
@@ -80,21 +155,6 @@ def test_colour_turns_grey_with_a_note_unless_it_is_one_tint():
     assert np.allclose(grey.pixels[..., 0], noise(20, 30, 3).mean(axis=-1))
     assert "--channel" in note
     assert fit_channels(as_image(noise(20, 30, 1) * [0, 0.5, 1]), 1, False, 2)[1] == ""
-
-
-@pytest.mark.parametrize("shape", [(40, 100, 1), (40, 100, 2), (3, 40, 100, 1), (40, 100, 9)])
-def test_thumbnail_is_rgb_and_never_enlarged(shape):
-    image = Image(noise(*shape).astype(np.float32))
-    image.pixels[..., 0, 0, :] = np.nan
-    assert thumbnail(image, 50).shape == (20, 50, 3)
-    assert thumbnail(image, 500).shape == (40, 100, 3)
-
-
-def test_thumbnail_shows_dim_cells_and_keeps_noise_dark():
-    field = np.random.default_rng(0).normal(500, 5, (200, 200)).astype(np.uint16)
-    assert thumbnail(as_image(field), 200).mean() < 50
-    field[50:60, 50:60] += 150
-    assert thumbnail(as_image(field), 200)[50:60, 50:60].mean() > 200
 
 
 def test_folders_are_searched_in_depth_without_clutter(tmp_path):
@@ -122,8 +182,8 @@ def test_names_start_below_the_common_parent(tmp_path):
 
 
 def test_unreadable_formats_are_kept_to_fail_unless_exported(tmp_path, capsys):
-    touch(tmp_path, "a.SVS", "b.gif", "c.vsi", "c.ome.tif", "day2/c.vsi", "notes.pdf")
-    assert names_in(tmp_path) == ["a.SVS", "b.gif", "c.ome.tif", "day2/c.vsi"]
+    touch(tmp_path, "a.MRXS", "b.gif", "c.vsi", "c.ome.tif", "day2/c.vsi", "notes.pdf")
+    assert names_in(tmp_path) == ["a.MRXS", "b.gif", "c.ome.tif", "day2/c.vsi"]
     assert "c.vsi" in capsys.readouterr().err
 
 

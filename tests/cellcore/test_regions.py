@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 from scipy.spatial import Delaunay
 
-from cellcore.annotations import OUTLINE_FORMATS, encode_outlines, read_regions
+from cellcore.annotations import OUTLINE_FORMATS, as_regions, encode_outlines, read_regions
 from cellcore.errors import InputError
 from cellcore.images import Image
 from cellcore.tiling import tiles
@@ -21,7 +21,7 @@ STACK = Image(np.zeros((3, 40, 60, 1), np.uint8))
 
 def painted(path, image, core=16):
     """(region, *shape): how often each region claims each pixel, tile by tile."""
-    regions = read_regions(path, image)
+    regions = as_regions(path, image)
     claims = np.zeros((len(regions.names), *image.shape), int)
     for tile in tiles(image.shape, [core] * len(image.shape)):
         for index, part, mask in regions.masks(tile.core):
@@ -97,3 +97,38 @@ def test_unusable_regions_are_refused(tmp_path, kind, cause):
     ImagejRoi(roitype=kind, top=100, left=100, bottom=120, right=120).tofile(tmp_path / "a.roi")
     with pytest.raises(InputError, match=cause):
         read_regions(tmp_path / "a.roi", PLANE)
+
+
+BOX = np.zeros((40, 60), bool)
+BOX[5:20, 10:40] = True
+CORNERS = np.array([(5, 10), (5, 40), (20, 40), (20, 10)]) - 0.5
+
+
+@pytest.mark.parametrize("image", [PLANE, STACK])
+@pytest.mark.parametrize(
+    "value",
+    [
+        (5, 10, 20, 40),
+        [(5, 10, 20, 40)],
+        np.array([[5, 10, 20, 40]]),
+        CORNERS,
+        [CORNERS.tolist()],
+        BOX,
+        BOX * 7.0,
+    ],
+)
+def test_regions_come_from_boxes_polygons_and_masks(value, image):
+    assert np.array_equal(painted(value, image), np.broadcast_to(BOX, (1, *image.shape)))
+
+
+def test_shapes_in_a_dict_have_its_names():
+    assert as_regions({"wound": CORNERS, "edge": (0, 0, 5, 5)}, PLANE).names == ("wound", "edge")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [[], 5, [None], [(20, 10, 5, 40)], [(50, 0, 60, 9)], [[(1, 2), (3,)]], BOX.T, BOX * 0.5, BOX & False],
+)
+def test_values_that_are_not_regions_are_refused(value):
+    with pytest.raises(InputError, match=r"^regions: "):
+        as_regions(value, PLANE)

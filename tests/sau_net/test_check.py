@@ -64,3 +64,14 @@ def test_dots_without_an_image_are_an_error(folder):
     result = check(folder, "--dots", folder)
     assert result.exit_code == 2
     assert "b.csv has no image" in result.stderr
+
+
+def test_check_shows_the_fields_that_a_pattern_makes(tmp_path):
+    for name in ("A1_dapi.tif", "A1_gfp.tif", "A2_gfp.tif"):
+        tifffile.imwrite(tmp_path / name, np.zeros((20, 30), np.uint8))
+    result = check(tmp_path, "--pattern", "(?P<well>A.)_(?P<channel>[a-z]+)", "--pixel-size", 0.65)
+    assert result.stdout.splitlines() == [
+        "A1_dapi.tif: well A1; 2 files; stored as CYX 2×20×30; read as 20×30 uint8, 2 channels (dapi, gfp); "
+        "pixel size 0.65×0.65 µm",
+        "A2_gfp.tif: FAILED: its file for channel dapi is missing, which other fields have. Add it.",
+    ]
