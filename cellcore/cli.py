@@ -1,5 +1,6 @@
 """What the two command lines share: error handling, `--version` and common options."""
 
+import gc
 import os
 import sys
 import threading
@@ -71,6 +72,12 @@ def expected_failures() -> Iterator[None]:
 
 
 class _Commands(typer.core.TyperGroup):
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        # What the imports made lives as long as the process. Searching it for garbage, above all on the way
+        # out, would take a fifth of a short command's time.
+        gc.freeze()
+        return super().__call__(*args, **options)
+
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         command: Any = super().get_command(ctx, cmd_name)
         for parameter in command.params if command else ():

@@ -21,6 +21,7 @@ Line = tuple[int, list[str]]  # its number in the file, and its cells
 
 ROWS_AT_ONCE = 10_000
 
+_DIGITS = re.compile(r"([0-9]+)")
 # A spreadsheet runs what starts like this as a formula. A signed number is harmless.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 
@@ -111,7 +112,9 @@ def table_lines(text: str, separator: str) -> Iterator[Line]:
 
 def natural_order(text: str) -> list[str | int]:
     """A sort key that puts A2 before A10."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", text))]
+    parts: list[Any] = _DIGITS.split(text)
+    parts[1::2] = map(int, parts[1::2])
+    return parts
 
 
 def numbers(rows: Iterable[Row], column: str) -> list[float]:

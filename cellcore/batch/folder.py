@@ -35,9 +35,7 @@ class ResultsFolder:
 
     def place(self, name: str, staged: Staged) -> None:
         """Move one image's output into place, unless the user has a file of their own there."""
-        if self._is_free(name):
-            self._move(name, staged)
-        else:
+        if not self._replace_ours(name, staged):
             self.kept.append(name)
             staged.path.unlink()
 
@@ -45,15 +43,15 @@ class ResultsFolder:
         """Write a summary of the run. It must be current, so a copy that the user has edited is set aside."""
         self.refuse_strangers([name])
         try:
-            if not self._is_free(name):
+            if not self._replace_ours(name, staged):
                 aside = self._free_name(name, "edited", lambda other: not (self.path / other).exists())
                 (self.path / name).rename(self.path / aside)
                 say(f"{name} was changed outside this program. That copy is now {aside}.")
-            self._move(name, staged)
+                self._replace_ours(name, staged)
             self.locked.pop(name, None)
         except PermissionError:  # Windows, while Excel has the file open
             self.locked[name] = self._free_name(name, "new", self._is_free)
-            self._move(self.locked[name], staged)
+            self._replace_ours(self.locked[name], staged)
 
     def sweep(self, summaries: Collection[str]) -> None:
         """Delete what we wrote, is unchanged, and belongs neither to a current row nor to `summaries`."""
@@ -77,19 +75,27 @@ class ResultsFolder:
                         (self.path / parent).rmdir()  # stops at the first that is not empty
 
     def _is_free(self, name: str) -> bool:
-        path = self.path / name
-        return not path.exists() or (path.is_file() and checksum(path) in self.journal.written.get(name, ()))
+        return self._ours(name, self.path / name) is not None
 
-    def _move(self, name: str, staged: Staged) -> None:
+    def _ours(self, name: str, path: Path) -> list[str] | None:
+        """[checksum] of our file there, [] if there is no file, and None if it is someone else's."""
+        if not path.exists():
+            return []
+        known = self.journal.written.get(name)
+        return [found] if known and path.is_file() and (found := checksum(path)) in known else None
+
+    def _replace_ours(self, name: str, staged: Staged) -> bool:
         path = self.path / name
+        if (old := self._ours(name, path)) is None:
+            return False
         # Noted before the move, and beside the old checksum, so that the file is ours wherever a kill falls.
-        old = [checksum(path)] if name in self.journal.written and path.exists() else []
         self.journal.put("written", name, value=[*old, staged.checksum])
         try:
             staged.path.replace(path)
         except FileNotFoundError:
             path.parent.mkdir(parents=True, exist_ok=True)
             staged.path.replace(path)
+        return True
 
     @staticmethod
     def _free_name(name: str, mark: str, is_free: Callable[[str], bool]) -> str:

@@ -9,6 +9,8 @@ from cellcore.batch.disk import writing
 from cellcore.batch.stamps import Stamp
 from cellcore.tables import Row
 
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
+
 
 class Item(TypedDict):
     """The result for one image: a field, or one scene and time point of it."""
@@ -70,6 +72,7 @@ class Journal:
 
     @property
     def files(self) -> dict[str, Entry]:
+        """By name, in the order of the tables."""
         return self._state["files"]
 
     @property
@@ -107,7 +110,7 @@ class Journal:
 
 
 def _line(keys: tuple[str, ...], value: Any) -> bytes:
-    return json.dumps([keys, value], separators=(",", ":")).encode() + b"\n"
+    return _ENCODER.encode([keys, value]).encode() + b"\n"
 
 
 def items_in_order(entry: Entry) -> list[Item]:

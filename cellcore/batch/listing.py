@@ -7,7 +7,7 @@ from cellcore.batch.journal import Item, Journal, items_in_order
 from cellcore.batch.request import Request
 from cellcore.batch.wells import IMAGE
 from cellcore.images.names import JOINING, ORIGIN
-from cellcore.tables import Row, natural_order
+from cellcore.tables import Row
 
 # An instrument writes these into every name, also where a plate has only one of each.
 _SHOWN_IF_SEVERAL = ("time", "acquisition", "channel")
@@ -25,8 +25,7 @@ class Listed(NamedTuple):
 
 
 def list_images(journal: Journal, request: Request) -> list[Listed]:
-    files = sorted(journal.files, key=lambda name: (natural_order(name), name))
-    items = [(file, item) for file in files for item in items_in_order(journal.files[file])]
+    items = [(file, item) for file, entry in journal.files.items() for item in items_in_order(entry)]
     identities = [item["identity"] for _, item in items]
     treatments = request.layout.treatments(identities) if request.layout else [None] * len(items)
     hidden = {key for key in _SHOWN_IF_SEVERAL if len({known.get(key) for known in identities} - {None}) == 1}

@@ -16,6 +16,7 @@ from cellcore.batch.wells import refuse_repeats
 from cellcore.errors import InputError
 from cellcore.images import Reader, ReadOptions, Source, join_fields
 from cellcore.images.names import EXAMPLE
+from cellcore.tables import natural_order
 
 
 def plan(
@@ -32,6 +33,7 @@ def plan(
         request.pattern,
         join_channels=job.joins_channels or request.read.channel is not None,
     )
+    sources.sort(key=lambda source: (natural_order(source.name), source.name))
     new = {source.name: _fresh(source, files, job) for source in sources}
     refuse_repeats((name, entry["identity"]) for name, entry in new.items())
     if request.layout:

@@ -21,7 +21,7 @@ def conditions(layout, *identities):
     "content",
     [
         'well,condition\nA1,DMSO\nB2,"0,5 µM"\n',
-        "\ufeffsep=;\r\nMy screen;;\r\n;;\r\nTreatment;Well ID;notes\r\nDMSO ;a01;x\r\n0,5\u00a0µM;b02;\r\n;A2;",
+        "\ufeffsep=;\r\nScreen;;\r\n;;\r\nTreatment;Well ID;notes\r\nDMSO ;a01;x\r\n0,5\u00a0µM;b02;\r\n;A2;",
         "well\tcondition\nr01c01\tDMSO\nr01c02\tNA\nr02c02\t0,5 µM\n",
         "Row;Column;Condition\nA;1;DMSO\n2;2;0,5 µM\n",
         'plate,well,condition\nP7,A1,DMSO\nP7,B2,"0,5 µM"\n',
