@@ -60,7 +60,9 @@ def encode_overlay(overlay: Overlay) -> bytes:
         return ((np.asarray(points)[..., -2:] + 0.5) * scale)[..., ::-1].astype(np.int32)
 
     for index, outline in enumerate(overlay.outlines):
-        colour = colours[overlay.outline_labels[index]] if len(overlay.outline_labels) else _rgb(OUTLINE_COLOUR)
+        colour = (
+            colours[overlay.outline_labels[index]] if len(overlay.outline_labels) else _rgb(OUTLINE_COLOUR)
+        )
         cv2.polylines(canvas, [placed(outline)], True, colour, max(1, radius - 1))
     for index, centre in enumerate(() if overlay.points is None else placed(overlay.points).tolist()):
         colour = _rgb(CLASS_COLOURS[0]) if overlay.labels is None else colours[overlay.labels[index]]
