@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
@@ -19,6 +20,9 @@ from cellcore.report.svg import number
 from cellcore.tables import Row, numbers
 
 MOST_PARTS = 24  # more regions or classes than this have no charts of their own
+# Several markers give dozens of figures. The first have places of their own, and the others share a menu.
+MAIN_FIGURES = 4
+MOST_MARKS = 30_000  # wells or replicates, over all figures: the figures beyond that have no charts
 MEANINGS = {
     "file": "The image's path below the input folder.",
     "scene": "The position or series in a file that has several.",
@@ -68,6 +72,7 @@ class _Table:
     def __init__(self, results: Results) -> None:
         self._results, self._tables, self._rows = results, results.job.tables, results.rows
         self._good = [index for index, row in enumerate(self._rows) if row["status"] == "ok"]
+        self._measured = [name for name in self._tables.figures if name in results.columns]
         self.cases: list[Case] = []
         self._flags: list[str] = []  # of each row
         self._of_image: dict[str, range] = {}
@@ -101,7 +106,7 @@ class _Table:
         shared = [pool.shared for pool in wells.pools]
         parts = _split(shared, range(len(shared)), self._tables.parts)
         keys = _map_keys(wells, self._tables)
-        for column in self._tables.figures:
+        for column in self._figures(len(shared)):
             title = f"{_spoken(column)} by well"
             for part in islice(parts.values(), MOST_PARTS):
                 highest = max(wells.pools[index].means[column] or 0 for index in part)
@@ -112,19 +117,38 @@ class _Table:
                         if (place := well_place(str(shared[index]["well"])))
                     }
                     if chart := plate_map(title, variant, placed, highest):
-                        yield chart
+                        yield self._placed(chart, column, "by well")
 
     def comparisons(self) -> Iterator[Chart]:
-        for column, part, unit, time_unit, points in self._results.comparisons:
+        comparisons = self._results.comparisons
+        figures = self._figures(
+            sum(len(one.points) for one in comparisons if one.column == self._tables.measure)
+        )
+        for column, part, unit, time_unit, points in (one for one in comparisons if one.column in figures):
+            label, variant = _spoken(column), _words(part, part)
             plotted = [
                 replicates.Replicate(condition, name, time or 0, value, self._behind(images, part))
                 for condition, name, time, value, images in points
             ]
             if points[0].time is not None:
-                time_label = f"time ({time_unit})" if time_unit else "time"
-                yield from replicates.growth(plotted, _spoken(column), unit, time_label, _words(part, part))
+                drawn = replicates.growth(
+                    plotted, label, unit, f"time ({time_unit})" if time_unit else "time", variant
+                )
+                yield from (self._placed(chart, column, "over time") for chart in drawn)
             elif points[0].condition:
-                yield from replicates.conditions(plotted, _spoken(column), unit, _words(part, part))
+                drawn = replicates.conditions(plotted, label, unit, variant)
+                yield from (self._placed(chart, column, "by condition") for chart in drawn)
+
+    def _figures(self, marks: int) -> list[str]:
+        """Those that get charts, if each has so many marks."""
+        return self._measured[: max(MAIN_FIGURES, MOST_MARKS // max(marks, 1))]
+
+    def _placed(self, chart: Chart, column: str, kind: str) -> Chart:
+        return (
+            chart
+            if column in self._measured[:MAIN_FIGURES]
+            else replace(chart, family=f"More figures {kind}")
+        )
 
     def _well(self, pool: Pool, column: str) -> Well:
         rows, value = self._behind(pool.images, pool.shared), pool.means[column]

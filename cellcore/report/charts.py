@@ -98,8 +98,3 @@ def _bent_ticks(low: float, high: float, bend: float) -> Sequence[tuple[float, s
         if low <= place <= high and all(abs(place - other) > (high - low) / 9 for other in ticks):
             ticks[place] = number(value)
     return [(place, name) for place, name in ticks.items() if low <= place <= high]
-
-
-def log_histogram(title: str, edges: np.ndarray, heights: Sequence[int], level: float, caption: str) -> Chart:
-    chart = marker_histogram("", np.sqrt(edges[1:] * edges[:-1]), level, caption, np.array(heights))
-    return Chart(title, chart.svg, caption)

@@ -19,7 +19,7 @@ TEMPLATES = Path(__file__).parent / "templates"
 STYLES = ("page", "charts", "viewer")
 SCRIPTS = ("dom", "pictures", "marks", "stage", "viewer", "search", "table", "gallery", "charts", "page")
 MOST_EMBEDDED, EMBEDDED_BYTES = 8, 5_000_000  # pictures inside the page, which should fit in an email
-MOST_SIDE_BY_SIDE = 4  # charts of one title; more share a place, with a menu
+MOST_SIDE_BY_SIDE = 4  # charts of one family; more share a place, with a menu
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,7 +132,7 @@ def _card(card: Card) -> str:
 def _figures(charts: Sequence[Chart]) -> str:
     families = defaultdict(list)
     for chart in charts:
-        families[chart.title].append(chart)
+        families[chart.family or chart.title].append(chart)
     figures = []
     for family in families.values():
         figures += [[chart] for chart in family] if len(family) <= MOST_SIDE_BY_SIDE else [family]
@@ -141,16 +141,24 @@ def _figures(charts: Sequence[Chart]) -> str:
 
 def _figure(variants: Sequence[Chart]) -> str:
     """What a menu offers lies in templates, which cost the browser little until they are shown."""
-    first = variants[0]
-    heading = escape(first.title[:1].upper() + first.title[1:])
-    bodies = [chart.svg + element("figcaption", escape(chart.caption)) for chart in variants]
+    first, titles = variants[0], [", ".join(filter(None, (chart.title, chart.variant))) for chart in variants]
+    bodies = [
+        chart.svg + element("figcaption", escape(chart.caption), data_title=_capital(title))
+        for chart, title in zip(variants, titles, strict=True)
+    ]
+    heading, choice, stored = first.title, element("span", escape(first.variant), class_="variant"), ""
     if len(variants) > 1:
-        options = "".join(element("option", escape(chart.variant)) for chart in variants)
-        choice = element("select", options, aria_label=f"Which chart of {first.title}")
+        heading = first.family or first.title
+        names = titles if first.family else [chart.variant for chart in variants]
+        choice = element(
+            "select", "".join(element("option", escape(name)) for name in names), aria_label=heading
+        )
         stored = "".join(element("template", body) for body in bodies)
-    else:
-        choice, stored = element("span", escape(first.variant), class_="variant"), ""
     save = element("button", "Save SVG", class_="save")
-    bar = element("div", element("h3", heading) + save, class_="bar") + choice
+    bar = element("div", element("h3", escape(_capital(heading))) + save, class_="bar") + choice
     content = bar + element("div", bodies[0], class_="plot") + stored
     return element("figure", content, class_="wide" * any(chart.wide for chart in variants))
+
+
+def _capital(words: str) -> str:
+    return words[:1].upper() + words[1:]

@@ -16,8 +16,9 @@ class Chart:
     title: str
     svg: str
     caption: str = ""
-    variant: str = ""  # tells charts of one title apart, such as "plate 2". Many become one with a menu.
+    variant: str = ""  # tells charts of one title apart, such as "plate 2"
     wide: bool = False
+    family: str = ""  # by default its title. Many charts of a family share one place, with a menu.
 
 
 def element(tag: str, content: str = "", /, **attributes: float | str) -> str:

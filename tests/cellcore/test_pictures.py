@@ -47,7 +47,7 @@ def test_a_cameras_field_keeps_every_pixel(stored):
 def test_colour_stays_red_green_and_blue(stored):
     pixels = np.full((16, 16, 3), (250, 120, 20), np.uint8)
     (tile,) = stored(Overlay(Image(pixels, colour=True)))["views"][0]["tiles"]
-    assert decoded(tile)[8, 8] == pytest.approx([255, 122, 20], abs=4)
+    assert decoded(tile)[8, 8].tolist() == pytest.approx([255, 122, 20], abs=4)
 
 
 def test_outlines_of_small_and_large_cells_keep_their_shape(stored):

@@ -34,8 +34,7 @@ function standalone(figure, title) {
 }
 
 function saveChart(figure) {
-  const variant = $("select", figure)?.value ?? $(".variant", figure).textContent;
-  const title = [$("h3", figure).textContent, variant].filter(Boolean).join(", ");
+  const { title } = $("figcaption", figure).dataset;
   const href = URL.createObjectURL(new Blob([standalone(figure, title)], { type: "image/svg+xml" }));
   make("a", { href, download: `${title.replace(/[^\p{L}\p{N}]+/gu, "-").toLowerCase()}.svg` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -25,6 +25,6 @@ function search(query) {
   const isValue = (row) => textsOf(row).includes(whole); // such as a condition with spaces in it
   if (rows.some(isValue)) return isValue;
   const terms = whole.replace(/\s*(<=|>=|<|>|=)\s*/g, "$1").match(/(?:"[^"]*"?|[^\s"])+/g).map((term) => term.replaceAll('"', ""));
-  const tests = terms.map((term) => comparison(term) ?? words(term));
+  const tests = terms.filter(Boolean).map((term) => comparison(term) ?? words(term));
   return (row) => tests.every((test) => test(row));
 }
