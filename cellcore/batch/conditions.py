@@ -1,14 +1,16 @@
 """`conditions.csv`, and the points of the report's plots. A replicate is a well, or else an image."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from statistics import fmean, stdev
 from typing import NamedTuple
 
 from cellcore.batch.job import Tables
 from cellcore.batch.plate import well_key
 from cellcore.batch.times import place_times
-from cellcore.batch.wells import FIELD_GROUPS, Key, Pool, Wells, pooled, shown
+from cellcore.batch.wells import FIELD_GROUPS, Key, Pool, Wells, known_figures, pooled, shown
 from cellcore.images.names import ORIGIN
 from cellcore.tables import Row, natural_order
 
@@ -44,7 +46,7 @@ class Replicates:
         order: Sequence[str],
     ) -> None:
         """`rows` are the main table's, `groups` the columns of their identity, and `order` of conditions."""
-        self._tables, self.unit = tables, "well" if wells else "image"
+        self.unit = "well" if wells else "image"
         if wells:
             pools, columns = wells.pools, wells.keys
         else:
@@ -52,6 +54,7 @@ class Replicates:
             pools, columns = [pooled(row, [row], tables) for row in good], [*groups, *tables.parts]
         if "condition" in groups:
             pools = [pool for pool in pools if pool.shared.get("condition")]
+        self._figures = known_figures(pools, tables)
         self._naming = [name for name in columns if name.lower() in REPLICATE_GROUPS | FIELD_GROUPS]
         if ORIGIN in columns and not _imaged_again(pools, columns):
             self._naming.insert(0, ORIGIN)
@@ -74,9 +77,12 @@ class Replicates:
     def table(self) -> tuple[list[str], list[Row]]:
         """The columns and rows of `conditions.csv`."""
         keys = ["condition", *["time"] * bool(self._times), *self._parts]
-        ends = {name: "" if name == self._tables.measure else f"_{name}" for name in self._tables.figures}
+        ends = {name: f"_{name}" for name in self._figures} | {self._figures[0]: ""}
+        measured = {pool.shared["condition"] for pool in self._pools if _has_result(pool)}
         rows: list[Row] = []
         for key, pools in _grouped(self._pools, keys).items():
+            if key[0] in measured and not all(key) and not any(map(_has_result, pools)):
+                continue  # failed wells, which do not know their classes or times
             row: dict[str, str | int | None] = {**dict(zip(keys, key, strict=True)), "unit": self.unit}
             for name, end in ends.items():
                 values = [value for pool in pools if (value := pool.means[name]) is not None]
@@ -94,7 +100,7 @@ class Replicates:
     def comparisons(self) -> list[Comparison]:
         named = self._replicate_names()
         found = []
-        for column in self._tables.figures:
+        for column in self._figures:
             for part, pools in _grouped(self._pools, self._parts).items():
                 points = [
                     Point(condition, named[pool.images], self._time(time), value, pool.images)
@@ -113,13 +119,22 @@ class Replicates:
     def _replicate_names(self) -> dict[tuple[str, ...], str]:
         """Where each time point is a file of its own, a series is named by the rest of the file's name."""
         names = {pool.images: " ".join(filter(None, _values(pool, self._naming))) for pool in self._pools}
-        if self.unit == "image" and len(self._times) > 1:
-            times = Counter(file for file, _ in _grouped(self._pools, ["file", "time"]))
-            for pool in self._pools:
-                file, time = _values(pool, ["file", "time"])
-                if time and times[file] == 1:
-                    names[pool.images] = names[pool.images].replace(file, "*".join(file.rsplit(time, 1)), 1)
-        return names
+        if self.unit == "well" or len(self._times) < 2:
+            return names
+        # The time's digits may occur twice in a name. The right place leaves a rest that other names share.
+        rests = {pool.images: _rests(names[pool.images], *_values(pool, ["time"])) for pool in self._pools}
+        shared = Counter(chain.from_iterable(rests.values()))
+        return {images: max(own, key=shared.__getitem__) for images, own in rests.items()}
+
+
+def _has_result(pool: Pool) -> bool:
+    return any(mean is not None for mean in pool.means.values())
+
+
+def _rests(name: str, time: str) -> list[str]:
+    """The name itself, and with a star in each place where `time` stands."""
+    places = re.finditer(re.escape(time), name) if time else ()
+    return [name, *(f"{name[: place.start()]}*{name[place.end() :]}" for place in places)]
 
 
 def _imaged_again(pools: Sequence[Pool], columns: Sequence[str]) -> bool:

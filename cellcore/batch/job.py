@@ -56,8 +56,6 @@ class Outcome:
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)  # kept on disk for `Job.finish`
     memo: Mapping[str, Any] = field(default_factory=dict)  # a few JSON values for `Job.finish`
     overlay: Callable[[], Overlay] | None = None  # for the report; not called with --pictures 0
-    tally: Sequence[int] = ()  # a histogram, summed over the run for `Job.charts`
-    rests_on: Sequence[Path] = ()  # other files: when one changes, appears or goes, the image is done again
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,10 +127,6 @@ class Job(ABC):
     def finish(self, images: Sequence[Done]) -> Ending:
         """Called at the end of every run with all of the folder's images, which may be none."""
         return Ending()
-
-    def charts(self, tally: Sequence[int]) -> Sequence[Chart]:
-        """More charts for the report, from the sum of all tallies."""
-        return ()
 
 
 def parse_save(given: str | Sequence[str] | None, choices: Sequence[str]) -> list[str]:

@@ -29,10 +29,8 @@ class Item(TypedDict):
     extra_rows: dict[str, list[Row]]
     arrays: str | None  # the name of their file
     memo: dict[str, Any]
-    tally: list[int]
     picture: str | None  # one of its outputs; see pictures.py
     outputs: list[str]
-    rests_on: dict[str, Stamp]
 
 
 class File(TypedDict):

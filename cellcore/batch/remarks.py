@@ -27,6 +27,9 @@ def warnings_for(images: Sequence[Listed], request: Request, wells: Wells | None
         )
         if left := list(dict.fromkeys(places)):
             yield f"--layout gives no condition for {some(left)}, which conditions.csv leaves out."
+        plates = list(dict.fromkeys(str(one.known["plate"]) for one in images if "plate" in one.known))
+        if plates[1:] and not request.layout.plates:
+            yield f"--layout names no plate, so it holds for each of {some(plates)}, as replicates."
     spellings = defaultdict(list)
     for condition in dict.fromkeys(str(image.known.get("condition", "")) for image in images):
         spellings["".join(condition.casefold().split())].append(f"'{condition}'")

@@ -1,7 +1,6 @@
 """Deciding which of a folder's results still hold, and what is left to do."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from cellcore.batch.arrays import are_whole
@@ -9,7 +8,7 @@ from cellcore.batch.folder import ResultsFolder
 from cellcore.batch.inputs import REMEDY, same_file
 from cellcore.batch.job import shown_option
 from cellcore.batch.journal import Entry, Item
-from cellcore.batch.stamps import sample_of, sampled_stamp
+from cellcore.batch.stamps import sample_of
 from cellcore.errors import InputError
 from cellcore.images import Reader, ReadOptions, Source
 
@@ -64,7 +63,6 @@ def _holds(item: Item, sample: int | None, folder: ResultsFolder) -> bool:
         and item["sample"] == sample
         and all((folder.path / name).exists() for name in item["outputs"])
         and (not item["arrays"] or are_whole(folder.arrays, item["arrays"]))
-        and all(sampled_stamp(Path(path)) == stamp for path, stamp in item["rests_on"].items())
     )
 
 

@@ -79,7 +79,7 @@ def summarise_wells(rows: Sequence[Row], groups: Sequence[str], tables: Tables) 
                 **{f"n_{label}": tally[label] for label in labels},
             }
         )
-    figures = [*["total"] * tables.adds_up, mean_column(tables), *tables.sums, *tables.rates]
+    figures = [*["total"] * tables.adds_up, mean_column(tables), *known_figures(pools, tables)[1:]]
     columns = [*keys, "fields", "failed_fields", *figures, *(f"n_{name}" for name in labels)]
     return Wells(keys, columns, table, pools)
 
@@ -89,6 +89,12 @@ def pooled(shared: Row, fields: Sequence[Row], tables: Tables, lost: Sequence[Ro
     weights = {**dict.fromkeys(tables.rates, tables.measure), **tables.weights}
     means = {name: _mean(fields, name, weights.get(name)) for name in tables.figures}
     return Pool(shared, means, tuple(str(row[IMAGE]) for row in (*fields, *lost)))
+
+
+def known_figures(pools: Sequence[Pool], tables: Tables) -> list[str]:
+    """The measure, and the other figures but the optional ones that no field has."""
+    unknown = {name for name in tables.optional if all(pool.means.get(name) is None for pool in pools)}
+    return [tables.measure, *(name for name in tables.figures[1:] if name not in unknown)]
 
 
 def mean_column(tables: Tables) -> str:

@@ -12,7 +12,7 @@ from cellcore.batch.folder import ARRAYS
 from cellcore.batch.job import Job
 from cellcore.batch.journal import Item
 from cellcore.batch.pictures import DROPPED
-from cellcore.batch.stamps import sample_of, sampled_stamp
+from cellcore.batch.stamps import sample_of
 from cellcore.console import progress
 from cellcore.errors import InputError
 from cellcore.images import Reader, ReadOptions, Source
@@ -83,10 +83,8 @@ class Worker:
             "extra_rows": {table: list(rows) for table, rows in outcome.extra_rows.items()},
             "arrays": save_arrays(self._arrays, outcome.arrays) if outcome.arrays else None,
             "memo": json.loads(json.dumps(outcome.memo)),  # as a later run would read it
-            "tally": list(outcome.tally),
             "picture": picture,
             "outputs": list(files),
-            "rests_on": {str(path.absolute()): sampled_stamp(path) for path in outcome.rests_on},
         }
         return Finished(task.source.name, done, stage_all(self._staging, files))
 
@@ -121,8 +119,6 @@ def _blank(index: int, name: str, scene: str | None, time: int | None, identity:
         extra_rows={},
         arrays=None,
         memo={},
-        tally=[],
         picture=None,
         outputs=[],
-        rests_on={},
     )

@@ -1,8 +1,15 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
 import pytest
+from typer.testing import CliRunner
 
 from cellcore.batch import summary
 from cellcore.batch.times import place_times
 from cellcore.errors import InputError
+from sau_net.cli import app
 from tests.cellcore.fake_job import FAILS, Bench, read_table
 
 FIELD = r"(?P<well>[A-P]\d+)_f(?P<field>\d)"
@@ -55,6 +62,11 @@ def test_the_replicate_is_the_well_however_many_fields_it_has(bench, comparisons
     assert comparisons[0].points[1].images == ("A2_f1.tif", "A2_f2.tif")
 
 
+def test_a_failed_well_is_no_class_of_its_own(bench):
+    files = {"A1_f1.tif": [1], "A2_f1.tif": [FAILS]}
+    assert run(bench, files, FIELD, ",1,2\nA,a,a", job={"classes": ("x",)})[1:] == ["a,x,well,1,1.00,"]
+
+
 def test_without_wells_the_replicate_is_the_image_and_classes_stay_apart(bench):
     files = {"a/1.tif": [1], "a/2.tif": [3], "a/3.tif": [FAILS], "b/1.tif": [7], "loose.tif": [99]}
     assert run(bench, files, r"(?P<condition>\w+)/", job={"classes": ("x", "y")})[1:] == [
@@ -91,7 +103,7 @@ def test_a_time_series_gives_a_growth_curve_in_hours(bench, comparisons):
     ("files", "pattern"),
     [
         ({"a.tif": [1, 2], "b.tif": [3, 4]}, None),
-        ({"a1_t1.tif": [1], "a1_t2.tif": [2], "b1_t1.tif": [3], "b1_t2.tif": [4]}, r"_t(?P<time>\d)"),
+        ({"1_t1_1.tif": [1], "1_t2_1.tif": [2], "2_t1_1.tif": [3], "2_t2_1.tif": [4]}, r"_t(?P<time>\d)"),
     ],
 )
 def test_without_conditions_each_series_is_a_curve(bench, comparisons, files, pattern):
@@ -147,3 +159,18 @@ def test_a_layout_named_like_our_table_is_left_alone(bench):
     with pytest.raises(InputError, match="left alone"):
         bench.run(pattern=FIELD, layout=layout)
     assert layout.read_text() == ",1\nA,a"
+
+
+@pytest.mark.parametrize("form", [0, 1], ids=["grid", "list"])
+def test_the_page_on_plates_runs_as_written(tmp_path, monkeypatch, form):
+    root = Path(__file__).parents[2]
+    page = (root / "docs/plates.md").read_text("utf-8")
+    shutil.copytree(root / "examples/images", tmp_path / "examples/images")
+    monkeypatch.chdir(tmp_path)
+    Path("layout.csv").write_text(re.findall(r"```csv\n(.*?)```", page, re.S)[form], "utf-8")
+    for command in re.findall(r"```sh\nsau-net (.*)\n```", page):
+        assert CliRunner().invoke(app, shlex.split(command)).exit_code == 0
+    rows = read_table(Path("plate/conditions.csv"))
+    assert [(row["condition"], row["replicates"]) for row in rows] == [("untreated", "3"), ("EGF", "3")]
+    assert [float(row["mean"]) for row in rows] == pytest.approx([26, 70], rel=0.2)
+    assert all(all(row.values()) for row in rows)

@@ -165,6 +165,11 @@ def test_a_field_that_occurs_twice_is_refused_before_any_work_and_loses_no_row(t
     assert (bench.worked_on(), well_rows(bench, "total")) == ([], [("1.00",)])
 
 
+def test_one_picture_in_two_formats_is_not_two_fields(tmp_path):
+    with pytest.raises(InputError, match=r"A1.ome.tif and A1.tiff are the same field"):
+        wells(tmp_path, {"A1.ome.tif": [1], "A1.tiff": [1]}, WELL)
+
+
 def test_scenes_that_claim_one_field_are_refused(tmp_path):
     bench = Bench(tmp_path)
     bench.images.mkdir()
