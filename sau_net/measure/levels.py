@@ -16,6 +16,9 @@ BIN, SMOOTHING = 0.05, 0.25  # peaks that differ less than about twofold, as fie
 DEEP = 0.5  # a valley is at most this share of the lower peak beside it
 TELLING = 0.5  # and parts the cells at least this well, compared with the best cut anywhere
 DEVIATIONS = 4  # how far the negative cells reach above their middle
+VISIBLE = 2  # times the noise
+UNSTAINED = 0.2  # of a stained cell's intensity
+FEW = 0.03  # of the cells: so many may be unstained because they are no cells at all
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,8 @@ def find_level(
 
     peaks = _peaks(heights)
     middle = noise * math.sinh(places[peaks[heights[peaks] >= heights.max() / 4][0]])
-    dim, median, bright = np.quantile(scaled, [0.05, 0.5, 0.95])
-    if middle >= plain and bright - median <= 1.5 * (median - dim) + SMOOTHING:  # with no tail of positives
-        return level(max(middle / 10, noise), "all positive")
+    if _are_stained(values, middle, noise, plain):
+        return level(max(middle * UNSTAINED, noise), "all positive")
     return level(max(_reach(values, middle), noise), "negatives")
 
 
@@ -89,6 +91,19 @@ def _valley(scaled: np.ndarray, places: np.ndarray, heights: np.ndarray) -> floa
     return float(places[max(valleys, key=parting.__getitem__)]) if valleys else None
 
 
+def _are_stained(values: np.ndarray, middle: float, noise: float, plain: float) -> bool:
+    """Whether the one group of sorted values round `middle` is the positive cells, not the negative ones.
+
+    It is if no tail of brighter cells leaves it, and it is plainly bright or some cells are far dimmer.
+    """
+    if middle < VISIBLE * noise:
+        return False
+    group = values[np.searchsorted(values, middle * UNSTAINED) :]
+    dim, median, bright = np.log(np.quantile(group, [0.05, 0.5, 0.95]))
+    has_tail = bright - median > 1.25 * (median - dim) + 0.1
+    return not has_tail and (middle >= plain or len(group) < (1 - FEW) * len(values))
+
+
 def _reach(values: np.ndarray, middle: float) -> float:
     """Where the group of sorted values round `middle` ends. What lies beyond does not widen it."""
     lower = values[: max(np.searchsorted(values, middle, "right"), 1)]
@@ -97,4 +112,5 @@ def _reach(values: np.ndarray, middle: float) -> float:
         group = values[: max(np.searchsorted(values, middle + 2.5 * deviation, "right"), 1)]
         middle = float(np.median(group))
         deviation = 1.4826 * float(np.median(np.abs(group - middle)))
-    return middle + DEVIATIONS * deviation
+    # Fields with a rougher ground scatter further than the deviation says, as far below as above.
+    return middle + max(DEVIATIONS * deviation, middle - float(np.quantile(lower, 0.01)))

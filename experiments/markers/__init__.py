@@ -1,0 +1,1 @@
+"""How near the percentage of positive cells comes to the truth."""
