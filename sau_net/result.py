@@ -74,11 +74,12 @@ class Result:
     @cached_property
     def cells(self) -> np.ndarray:
         """The table of cells, as a structured array: `cells["area_px"]`, `pandas.DataFrame(cells)`."""
-        return self.cells_with()
+        return self._found.table(self._rows, dab=False)
 
-    def cells_with(self, *channels: str) -> np.ndarray:
-        """`cells`, with columns for a channel that the file does not store: DAB."""
-        return self._found.table(self._rows, channels)
+    @cached_property
+    def cells_with_dab(self) -> np.ndarray:
+        """`cells`, in which a colour image has DAB as one more channel."""
+        return self._found.table(self._rows, dab=True)
 
     @cached_property
     def dots(self) -> Dots:

@@ -81,7 +81,10 @@ def ki67(folder: Path) -> dict[str, Any]:
     assert level
     images = {}
     for path, result in zip(paths, results, strict=True):
-        dots, alone = read_dots(folder / "dots" / f"{path.stem}.csv", result.image), choose_level([result], "DAB")
+        dots, alone = (
+            read_dots(folder / "dots" / f"{path.stem}.csv", result.image),
+            choose_level([result], "DAB"),
+        )
         assert alone
         images[path.stem] = {
             "true_cells": len(dots.points),

@@ -19,6 +19,7 @@ from sau_net.cli.count_options import CountOptions
 from sau_net.cli.count_outputs import MARKED_SAVES, Marks
 from sau_net.cli.count_tables import CELLS, with_percents
 from sau_net.counter import Counter
+from sau_net.measure.channels import is_dab
 from sau_net.measure.levels import Level
 from sau_net.measure.markers import Readings, call
 from sau_net.result import Result
@@ -28,7 +29,8 @@ def kept_arrays(result: Result, options: CountOptions) -> dict[str, np.ndarray]:
     """All that `end_run` needs of one image."""
     arrays = {}
     if "cells" in options.save:
-        arrays["table"] = result.cells_with(*(marker.channel for marker in options.markers))
+        has_dab = any(is_dab(marker.channel) for marker in options.markers)
+        arrays["table"] = result.cells_with_dab if has_dab else result.cells
     if options.markers:
         members = [part.rows for part in result.subtotals]
         arrays |= {

@@ -16,7 +16,7 @@ from sau_net.cli.count_options import CountOptions
 from sau_net.cli.count_outputs import Marks, write_density, write_mask
 from sau_net.cli.count_tables import count_rows, count_tables
 from sau_net.counter import load
-from sau_net.measure.channels import find_channel, one_channel
+from sau_net.measure.channels import marker_channel
 from sau_net.measure.filters import NO_SIZES
 from sau_net.result import Result
 
@@ -40,7 +40,7 @@ class CountJob(Job):
             image = replace(image, read_channel=cache(image.read_channel))
         # What is cheap and may fail comes before the count.
         regions, correction = self._annotations.regions(image), self._annotations.correction(image)
-        channels = [find_channel(image.all_channels(), marker.channel) for marker in options.markers]
+        channels = [marker_channel(image, marker.channel) for marker in options.markers]
 
         counted = replace(self._counter.count(image, options.diameter), regions=regions)
         result = by_model = counted.filtered(**vars(options.filter))
@@ -81,10 +81,10 @@ class CountJob(Job):
             marks = Marks.of(result, discs="outlines" in save)
             yield from marks.files(name, save, lambda: (result.image, result.regions), {}, {})
 
-    def _picture(self, result: Result, channels: Sequence[str]) -> Overlay:
+    def _picture(self, result: Result, channels: Sequence[Image]) -> Overlay:
         markers = self._options.markers
         stains = [
-            Stain(marker.channel, one_channel(result.image.all_channels(), channel), readings.intensities)
+            Stain(marker.channel, channel, readings.intensities)
             for marker, channel, readings in zip(markers, channels, result.readings(markers), strict=True)
         ]
         return Marks.of(result).picture(result.image, result.regions, stains)

@@ -9,7 +9,7 @@ from cellcore.annotations import Dots, Regions
 from cellcore.images import Image
 from cellcore.tiling import Window, tiles
 from sau_net.measure.blocks import Block, block_shape, blocks, paint
-from sau_net.measure.channels import channel_names, channel_values, find_channel
+from sau_net.measure.channels import DAB, channel_names, marker_channel
 from sau_net.measure.intensities import Intensities, measure_intensities
 from sau_net.measure.shapes import Shapes, ends
 from sau_net.measure.sizes import on_border, second_moments, size_columns
@@ -60,30 +60,18 @@ class Cells:
                 found[region].append(near[inside][mask[tuple(places[inside].T)]])
         return [np.sort(np.concatenate(parts)) for parts in found]
 
-    @cached_property
-    def all_channels(self) -> Image:
-        return self._image.all_channels()
-
-    def intensities(self, channels: Sequence[str | int]) -> list[Intensities]:
-        """Those channels that are not measured yet share one pass over the image."""
-        image, own = self.all_channels, channel_names(self.all_channels)
-        names = [find_channel(image, channel) for channel in channels]
-        if new := [name for name in dict.fromkeys(names) if name not in self._intensities]:
-            measured = np.empty((len(new), len(Intensities._fields), len(self)), np.float32)
-            for block in self._blocks():
-                pixels = image.pixels[block.window]
-                for into, name in zip(measured, new, strict=True):
-                    values = channel_values(pixels, own.index(name) if name in own else None)
-                    into[:, block.cells] = measure_intensities(block, values)
-            self._intensities |= {name: Intensities(*rows) for name, rows in zip(new, measured, strict=True)}
-        return [self._intensities[name] for name in names]
+    def intensities(self, channels: Sequence[str]) -> list[Intensities]:
+        """In markers' channels. Those that are not measured yet share one pass over the image."""
+        if new := [channel for channel in dict.fromkeys(channels) if channel not in self._intensities]:
+            measured = self._measure([marker_channel(self._image, channel) for channel in new])
+            self._intensities |= dict(zip(new, measured, strict=True))
+        return [self._intensities[channel] for channel in channels]
 
     def labels_in(self, window: Window) -> np.ndarray:
         return np.maximum(paint(self.shapes, window, self._image.valid), 0)
 
-    def table(self, rows: np.ndarray, more_channels: Sequence[str | int] = ()) -> np.ndarray:
+    def table(self, rows: np.ndarray, *, dab: bool) -> np.ndarray:
         """A structured array of the cells in `rows`, which are numbered from 1."""
-        channels = [*range(1, self.all_channels.channels + 1), *more_channels]
         columns = dict(zip("xyz", self.dots.points.T[::-1], strict=False))
         if self.dots.classes is not None:
             columns["class"] = np.array(self.dots.classes, str)
@@ -91,8 +79,11 @@ class Cells:
             columns["region"] = self._region_names(self._regions.names)
         columns |= {name: values.astype(np.float32) for name, values in self.sizes.items()}
         columns["on_border"] = self.on_border
-        for channel, measured in zip(channels, self.intensities(channels), strict=True):
-            name = find_channel(self.all_channels, channel)
+        image = self._image.all_channels()
+        channels = dict(zip(channel_names(image), self._measure([image]), strict=True))
+        if dab and image.colour:
+            (channels[DAB],) = self.intensities([DAB])
+        for name, measured in channels.items():
             columns |= {f"{kind}_{name}": getattr(measured, kind) for kind in CHANNEL_COLUMNS}
         types = [("cell", np.int32), *((name, values.dtype) for name, values in columns.items())]
         table = np.empty(len(rows), types)
@@ -100,6 +91,16 @@ class Cells:
         for name, values in columns.items():
             table[name] = values[rows]
         return table
+
+    def _measure(self, images: Sequence[Image]) -> list[Intensities]:
+        """In each channel of each image."""
+        channels = sum(image.channels for image in images)
+        measured = np.empty((channels, len(Intensities._fields), len(self)), np.float32)
+        for block in self._blocks():
+            planes = (one for image in images for one in np.moveaxis(image.pixels[block.window], -1, 0))
+            for into, values in zip(measured, planes, strict=True):
+                into[:, block.cells] = measure_intensities(block, values)
+        return [Intensities(*rows) for rows in measured]
 
     def _region_names(self, names: Sequence[str]) -> np.ndarray:
         joined = np.full(len(self), "", object)

@@ -100,7 +100,7 @@ def _are_stained(values: np.ndarray, middle: float, noise: float, plain: float) 
         return False
     group = values[np.searchsorted(values, middle * UNSTAINED) :]
     dim, median, bright = np.log(np.quantile(group, [0.05, 0.5, 0.95]))
-    has_tail = bright - median > 1.25 * (median - dim) + 0.1
+    has_tail = bright + dim - 2 * median > (bright - dim) * (0.1 + 2 / math.sqrt(len(group)))  # beyond chance
     return not has_tail and (middle >= plain or len(group) < (1 - FEW) * len(values))
 
 
