@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from cellcore.batch.results import Results
+from cellcore.images.image import RGB
 
 
 def write_methods(results: Results) -> str:
@@ -21,8 +22,9 @@ def _reading(results: Results) -> Iterator[str]:
     )
     if record["failed"]:
         yield f"We left out {_some(record['failed'], 'further image')} that could not be processed."
-    if channels := [name for name in record["channels_read"] if name != "all"]:
-        yield f"The model was given the channel{'s' * (len(channels) > 1)} {_listed(channels)}."
+    channels = [name for name in record["channels_read"] if name != "all"]
+    if channels and set(channels) != set(RGB):
+        yield f"The model was given channel{'s' * (len(channels) > 1)} {_listed(channels)}."
     if options.get("project"):
         yield "Z-stacks were first flattened by maximum-intensity projection."
     if options.get("pixel_size"):

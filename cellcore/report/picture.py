@@ -45,6 +45,7 @@ def _picture(overlay: Overlay) -> Picture:
     points = _plane(overlay.points)
     detail = None if _fits(height, width) else _busiest(overlay)
     kept, outlined, step = _thinned(points, detail)
+    name = "colour" if image.colour else ", ".join(image.channel_names) or "image"
     colours = overlay.colours()
     numbers = {label: number for number, label in enumerate(colours)}
     remarks = [overlay.caption, "The brightest value through the stack is shown." * (len(image.shape) == 3)]
@@ -55,7 +56,7 @@ def _picture(overlay: Overlay) -> Picture:
         "pixel_um": image.spacing_um and float(image.spacing_um[-1]),
         "caption": " ".join(filter(None, remarks)),
         "detail": detail and _box(detail),
-        "views": [_view(image, detail) | {"name": ", ".join(image.channel_names) or "image"}]
+        "views": [_view(image, detail) | {"name": name}]
         + [
             _view(stain.image, detail)
             | {"name": stain.name, "intensities": _pack(stain.intensities[kept], "<f8")}

@@ -239,6 +239,9 @@ def test_a_markers_calls_follow_the_runs_level_on_its_own_channel(page, tmp_path
         "called",
         "1",
     ]
+    page.uncheck("text=calls on their own channel")
+    screen = on_stage(page)
+    assert (len(places(screen, CYAN)) > 0, len(places(screen, (255,) * 3))) == (True, 0)
 
 
 def test_a_huge_image_zooms_to_its_detail(page, tmp_path, monkeypatch):

@@ -12,6 +12,7 @@ for (const row of rows) row.case.rows.push(row);
 const isEmpty = (value) => value === null || value === "";
 const isNumeric = data.columns.map((_, at) =>
   rows.some((row) => !isEmpty(row.values[at])) && rows.every((row) => !isNaN(row.values[at])));
+const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const rounded = (value) => value.toLocaleString("en", Math.abs(value) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 });
 

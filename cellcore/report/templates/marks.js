@@ -21,10 +21,9 @@ function layersOf(picture, view) {
   return [...layers.values()].sort((a, b) => order.indexOf(a.name) - order.indexOf(b.name));
 }
 
-// In pixels of the image. Without outlines it is guessed from how far apart the points lie.
-function cellRadius({ cells, points, width, height }) {
-  return cells ? cells.reach.slice().sort()[cells.reach.length >> 1] : Math.sqrt(width * height / (1 + points.length / 2)) / 5;
-}
+// Both in pixels of the image. Without outlines, a cell's radius is guessed from how far apart the points lie.
+const spacing = ({ points, width, height }) => Math.sqrt(width * height / (1 + points.length / 2));
+const cellRadius = (picture) => picture.cells?.reach.slice().sort()[picture.cells.reach.length >> 1] ?? spacing(picture) / 5;
 
 function fitted([x, y, width, height], canvas) {
   const zoom = Math.min(canvas.clientWidth / width, canvas.clientHeight / height);
@@ -57,7 +56,7 @@ function drawMarks(pen, picture, layers, camera, { withCells = true, withNames =
   const { clientWidth, clientHeight } = pen.canvas;
   const toX = (x) => camera.x + (x + 0.5) * zoom, toY = (y) => camera.y + (y + 0.5) * zoom;
   const radius = (picture.radius ??= cellRadius(picture)) * zoom;
-  const dot = Math.max(0.7, Math.min(radius / 4, 2.5));
+  const dot = clamp(radius / 4, clamp(spacing(picture) * zoom / 10, 0.35, 1.2), 2.5);
 
   function traceDot(places, i, size) {
     const x = toX(places[2 * i + 1]), y = toY(places[2 * i]);

@@ -43,7 +43,7 @@ class Stage {
   zoomBy(factor, [x, y] = [this.#node.clientWidth / 2, this.#node.clientHeight / 2]) {
     if (!this.scene) return;
     const old = this.camera, least = fitted(this.#whole(), this.#node).zoom;
-    const zoom = Math.max(least, Math.min(old.zoom * factor, MOST_ZOOM));
+    const zoom = clamp(old.zoom * factor, least, MOST_ZOOM);
     this.camera = { zoom, x: x - (x - old.x) * zoom / old.zoom, y: y - (y - old.y) * zoom / old.zoom };
     this.panBy(0, 0);
   }
@@ -52,7 +52,7 @@ class Stage {
   panBy(dx, dy) {
     if (!this.scene) return;
     const { camera, scene: { picture } } = this;
-    const held = (start, spare) => (spare >= 0 ? spare / 2 : Math.max(spare, Math.min(start, 0)));
+    const held = (start, spare) => (spare >= 0 ? spare / 2 : clamp(start, spare, 0));
     camera.x = held(camera.x + dx, this.#node.clientWidth - picture.width * camera.zoom);
     camera.y = held(camera.y + dy, this.#node.clientHeight - picture.height * camera.zoom);
     this.#redraw();

@@ -27,7 +27,7 @@ class Table {
       const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -15, PageDown: 15 }[event.key];
       if (!step) return;
       event.preventDefault();
-      this.focus(Math.max(0, Math.min(event.target.closest("tr").sectionRowIndex + step, this.#rows.length - 1)));
+      this.#focus(clamp(event.target.closest("tr").sectionRowIndex + step, 0, this.#rows.length - 1));
     };
   }
 
@@ -41,7 +41,7 @@ class Table {
     this.#drawMore();
   }
 
-  focus(position) {
+  #focus(position) {
     while (this.#body.rows.length <= position) this.#drawMore();
     moveFocus($("[tabindex='0']", this.#body), $("button", this.#body.rows[position]));
   }

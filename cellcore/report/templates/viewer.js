@@ -1,5 +1,5 @@
 // The dialog that shows one image with its rows. Channel, brightness and hidden marks stay from one to the next.
-const CELL_OUTLINES = Symbol("cell outlines"), ALL_MARKS = Symbol("all marks");
+const CELL_OUTLINES = Symbol("cell outlines"), ALL_MARKS = Symbol("all marks"), OWN_CHANNEL = Symbol("own channel");
 const LEVELS_TO_WHITE = 5;
 
 class Viewer {
@@ -74,6 +74,11 @@ class Viewer {
     return views.find((view) => view.intensities && view.name === this.#channel) ?? views[0];
   }
 
+  // A stain's calls may be easier to judge on the image that was counted, as with brown nuclei among blue.
+  #backdrop() {
+    return this.#hidden.has(OWN_CHANNEL) ? this.#picture.views[0] : this.#view();
+  }
+
   #setView(view) {
     this.#channel = view.intensities && view.name;
     this.#update();
@@ -90,24 +95,25 @@ class Viewer {
   }
 
   #adjust() {
-    const gain = this.#picture ? markerGain(this.#view()) : 1;
+    const gain = this.#picture ? markerGain(this.#backdrop()) : 1;
     $("#pixels").style.filter = `brightness(${gain * 2 ** $("#brightness").value}) contrast(${2 ** $("#contrast").value})`;
   }
 
   #update() {
     const picture = this.#picture, hidden = this.#hidden;
     if (!picture) return this.#stage.show(null);
-    const view = this.#view(), layers = layersOf(picture, view);
+    const view = this.#view(), backdrop = this.#backdrop(), layers = layersOf(picture, view);
     const shown = hidden.has(ALL_MARKS) ? [] : layers.filter((layer) => !hidden.has(layer.name));
     this.#adjust();
-    this.#stage.show({ picture, view, layers: shown, withCells: !hidden.has(CELL_OUTLINES) });
+    this.#stage.show({ picture, view: backdrop, layers: shown, withCells: !hidden.has(CELL_OUTLINES) });
 
     const focused = $$("#controls input").indexOf(document.activeElement);
     const choice = (input, ...words) => make("label", {}, make("input", input), ...words);
     const box = (key, ...words) => choice({ type: "checkbox", checked: !hidden.has(key), onchange: () => this.#toggle(key) }, ...words);
     $("#views").hidden = picture.views.length < 2;
     $("#views div").replaceChildren(...picture.views.map((one) =>
-      choice({ type: "radio", name: "view", checked: one === view, onchange: () => this.#setView(one) }, one.name)));
+      choice({ type: "radio", name: "view", checked: one === view, onchange: () => this.#setView(one) }, one.name)),
+    view.intensities ? box(OWN_CHANNEL, "calls on their own channel") : "");
     $("#layers").hidden = !layers.length;
     $("#layers div").replaceChildren(
       box(ALL_MARKS, "all marks"),
@@ -123,7 +129,7 @@ class Viewer {
       typeof level === "number" && `A cell is positive from ${rounded(level)} above its background. Point at one to read its intensity.`,
       picture.detail && "This image is too large to show whole at full detail. The part in the white frame has it.",
       picture.caption,
-      view.limits && `As it opens, black is ${rounded(view.limits[0])} and white is ${rounded(whiteOf(view))}.`,
+      backdrop.limits && `As it opens, black is ${rounded(backdrop.limits[0])} and white is ${rounded(whiteOf(backdrop))}.`,
     ].filter(Boolean).join(" ");
   }
 }
@@ -134,7 +140,7 @@ function markerGain({ name, intensities, limits, median }) {
   const level = intensities && limits && levels.get(name);
   if (!(level > 0) || limits[1] <= limits[0]) return 1;
   const white = 2 * median / 255 + LEVELS_TO_WHITE * level / (limits[1] - limits[0]);
-  return Math.max(1 / 4, Math.min(1 / white, 6));
+  return clamp(1 / white, 1 / 4, 6);
 }
 
 const whiteOf = (view) => view.limits[0] + (view.limits[1] - view.limits[0]) / markerGain(view);
