@@ -22,7 +22,7 @@ from cellcore.report.svg import (
 )
 
 MOST_CONDITIONS, MOST_NARROW = 48, 10  # in one chart, and in one of the page's columns
-MOST_LETTERS = 26  # of a condition's name
+MOST_LETTERS = 40  # of a condition's name
 GOLDEN = (math.sqrt(5) - 1) / 2  # steps of it scatter points evenly, and alike at each run
 
 Key = TypeVar("Key")

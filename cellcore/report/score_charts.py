@@ -45,7 +45,7 @@ def confusion(true: Sequence[str], predicted: Sequence[str], classes: Sequence[s
     ]
     for r, actual in enumerate(down):
         y = 40 + r * pitch
-        parts.append(text(actual, 92, y + pitch / 2, "end", most=12))
+        parts.append(text(actual, 92, y + pitch / 2, "end", most=14))
         for c, called in enumerate(across):
             x, rows = 100 + c * pitch, boxes[actual, called]
             look = "empty" if not rows else "" if actual == called else "miss"
