@@ -57,7 +57,8 @@ def _parse(file: Source, pattern: NamePattern | None, join_channels: bool) -> _F
 def _plate(file: _File) -> Hashable:
     """Files for which the same channels are expected."""
     identity = file.named.identity
-    return file.named.vendor, *(identity.get(key) for key in (ORIGIN, "plate", "acquisition", "channel"))
+    keys = (ORIGIN, "plate", "acquisition", "channel")
+    return file.named.vendor, bool(file.named.channel), *map(identity.get, keys)
 
 
 def _fields_of(plate: list[_File]) -> Iterator[Source]:
@@ -67,7 +68,8 @@ def _fields_of(plate: list[_File]) -> Iterator[Source]:
     # An instrument may take a channel at some time points only.
     for files in _grouped(plate, lambda file: file.named.identity.get("time")):
         slots = {file.slot for file in files}
-        for field in _split(files, slots):
+        # With nothing to join, two files of one well and site can be read: they may be of two plates.
+        for field in _split(files, slots) if len(slots) > 1 else [[file] for file in files]:
             field.sort(key=lambda file: (*map(natural_order, file.slot), file.source.name))
             parts = (Part(f.source.path, f.source.name, channels.index(f.named.channel)) for f in field)
             yield replace(

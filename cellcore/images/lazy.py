@@ -30,7 +30,10 @@ class LazyArray:
 
     def __getitem__(self, index: Any) -> np.ndarray:
         """As NumPy's. Only the box around the elements asked for is read."""
-        parts = [_plain(part) for part in (index if isinstance(index, tuple) else (index,))]
+        index = index if isinstance(index, tuple) else (index,)
+        if len(index) <= self.ndim and all(type(part) is slice and (part.step or 1) > 0 for part in index):
+            return self._box([range(size)[part] for size, part in zip(self.shape, index, strict=False)])
+        parts = list(map(_plain, index))
         free = self.ndim - sum(map(_axes_taken, parts))
         if free < 0 or sum(part is ... for part in parts) > 1:
             raise IndexError(f"too many indices for an array of shape {self.shape}")
@@ -51,10 +54,14 @@ class LazyArray:
                 spans.append(range(part.min(), part.max() + 1) if part.size else range(0))
                 part = part - spans[-1].start
             picks.append(part)
-        spans += map(range, self.shape[len(spans) :])
+        return self._box(spans)[tuple(picks)]
+
+    def _box(self, spans: list[range]) -> np.ndarray:
+        """spans: rising, over the leading axes."""
+        spans = [*spans, *map(range, self.shape[len(spans) :])]
         if not all(spans):
-            return np.empty([len(span) for span in spans], self.dtype)[tuple(picks)]
-        return self.read(tuple(slice(span[0], span[-1] + 1, span.step) for span in spans))[tuple(picks)]
+            return np.empty([len(span) for span in spans], self.dtype)
+        return self.read(tuple([slice(span.start, span[-1] + 1, span.step) for span in spans]))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[()], dtype)

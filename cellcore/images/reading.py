@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -44,15 +44,17 @@ class Reader:
         self._options = options
         if self.source.fault:
             raise InputError(f"{self.source.path.name}: {self.source.fault}")
-        self._first: list[Item] = open_items(self.source.path, options.axes)  # the other files open when read
-        self.items = [Entry(i.scene, i.time, self.source.identity(i.scene, i.identity)) for i in self._first]
+        # Files open when they are read. A few stay open, for their other time points and channels.
+        self._open: Callable[[Path, str | None], list[Item]] = lru_cache(maxsize=8)(open_items)
+        first = self._open(self.source.path, options.axes)
+        self.items = [Entry(i.scene, i.time, self.source.identity(i.scene, i.identity)) for i in first]
 
     def read(self, number: int) -> Image:
         return self._read(number, self._options.channel)
 
     def release(self) -> None:
         """Images that were read stay usable."""
-        self._first = []
+        self._open = open_items
 
     def _read(self, number: int, channel: str | None, shape: tuple[int, ...] | None = None) -> Image:
         with explaining(self.source.path):
@@ -88,9 +90,7 @@ class Reader:
         return join_planes(planes, len(parts), project=bool(project))
 
     def _file(self, path: Path, number: int, channel: str | None) -> Image:
-        items = (
-            self._first if self._first and path == self.source.path else open_items(path, self._options.axes)
-        )
+        items = self._open(path, self._options.axes)
         with explaining(path):
             if len(items) != len(self.items):
                 raise InputError(

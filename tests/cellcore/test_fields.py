@@ -113,6 +113,11 @@ def test_the_run_says_what_it_recognised_and_left_out(capsys):
     assert all(part in said for part in ("ImageXpress", "2 preview(s)", "1 (w1), 2 (w3)"))
 
 
+def test_single_files_of_one_well_and_site_can_each_be_read():
+    sources = joined(["e_A01_s1_w1AAAA.tif", "e_A01_s1_w1BBBB.tif"])
+    assert [(len(source.paths), source.fault) for source in sources] == [(1, "")] * 2
+
+
 def test_plates_stay_apart_but_folders_of_planes_and_wells_do_not_part_them():
     names = [f"{p}/TimePoint_1/ZStep_{z}/e_A01_s1_w1.TIF" for p in "ab" for z in (0, 1, 2)]
     sources = joined(names)
@@ -161,7 +166,11 @@ def test_a_pattern_joins_the_files_whose_names_agree_otherwise(pattern, fields):
         (["A1_a.tif", "A1_b.tif", "A2_b.tif"], BY_CHANNEL, "^A2_b.tif: .*channel a is missing"),
         (["a1.tif", "a2.tif", "a3.tif", "b1.tif", "b3.tif"], r"(?P<z>\d)", "^b1.tif: .*plane 2 is missing"),
         ([operetta(), operetta(plane=2), operetta(field=2)], None, "f02.*channel ch1, plane 02 is missing"),
-        (["e_A01_w1.tif", "e_A02_w1AAAA.tif", "e_A02_w1BBBB.tif"], None, "w1AAAA.tif and e_A02_w1BBBB.tif"),
+        (
+            ["e_A01_w1.tif", "e_A01_w2.tif", "e_A02_w1AAAA.tif", "e_A02_w1BBBB.tif", "e_A02_w2.tif"],
+            None,
+            "w1AAAA.tif and e_A02_w1BBBB.tif",
+        ),
     ],
 )
 def test_a_missing_or_doubled_partner_fails_that_field_alone(names, pattern, cause):

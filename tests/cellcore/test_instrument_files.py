@@ -134,7 +134,7 @@ def test_philips_slide_gives_its_pixel_size(tmp_path):
     assert read_image(path).spacing_um == (0.25, 0.25)
 
 
-@pytest.mark.parametrize(("state", "spacing"), [("on", (0.65, 0.65)), ("off", None)])
+@pytest.mark.parametrize(("state", "spacing"), [("on", (0.65, 0.65)), ("off", None), ("<", None)])
 def test_metamorph_gives_its_pixel_size_if_it_was_calibrated(tmp_path, state, spacing):
     notes = [("state", "bool", state), ("x", "float", 0.65), ("y", "float", 0.65), ("units", "string", "um")]
     text = "".join('<prop id="spatial-calibration-{}" type="{}" value="{}"/>'.format(*note) for note in notes)

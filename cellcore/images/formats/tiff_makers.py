@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,8 +21,11 @@ class Described(NamedTuple):
 
 
 def describe(tiff: TiffFile, series: TiffPageSeries) -> Described:
-    maker = "metaseries" if tiff.is_metaseries else series.kind
-    return _MAKERS[maker](tiff, series) if maker in _MAKERS else Described({})
+    maker = "metaseries" if series.keyframe.is_metaseries else series.kind
+    if maker in _MAKERS:
+        with suppress(SyntaxError, ValueError):  # broken XML costs the pixel size, and not the pixels
+            return _MAKERS[maker](tiff, series)
+    return Described({})
 
 
 def main_series(tiff: TiffFile) -> list[TiffPageSeries]:
