@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +24,7 @@ from cellcore.images.source import Part, Source
 from cellcore.tiling import Window
 
 DEFAULTS = ReadOptions()
+_KEPT_OPEN = 8  # files of one field, for their other time points and channels
 
 ImageLike = Image | np.ndarray | str | PathLike
 
@@ -44,9 +45,8 @@ class Reader:
         self._options = options
         if self.source.fault:
             raise InputError(f"{self.source.path.name}: {self.source.fault}")
-        # Files open when they are read. A few stay open, for their other time points and channels.
-        self._open: Callable[[Path, str | None], list[Item]] = lru_cache(maxsize=8)(open_items)
-        first = self._open(self.source.path, options.axes)
+        first = open_items(self.source.path, options.axes)
+        self._kept = {self.source.path: first}  # the other files open when they are read
         self.items = [Entry(i.scene, i.time, self.source.identity(i.scene, i.identity)) for i in first]
 
     def read(self, number: int) -> Image:
@@ -54,7 +54,7 @@ class Reader:
 
     def release(self) -> None:
         """Images that were read stay usable."""
-        self._open = open_items
+        self._kept = {}
 
     def _read(self, number: int, channel: str | None, shape: tuple[int, ...] | None = None) -> Image:
         with explaining(self.source.path):
@@ -90,7 +90,9 @@ class Reader:
         return join_planes(planes, len(parts), project=bool(project))
 
     def _file(self, path: Path, number: int, channel: str | None) -> Image:
-        items = self._open(path, self._options.axes)
+        items = self._kept.get(path) or open_items(path, self._options.axes)
+        if 0 < len(self._kept) < _KEPT_OPEN:
+            self._kept[path] = items
         with explaining(path):
             if len(items) != len(self.items):
                 raise InputError(

@@ -15,7 +15,7 @@ from cellcore.tiling import Window
 UNKNOWN, POSITION = "?", "P"
 
 # What slide scanners and converters call the pictures that they add to a file.
-EXTRA_PICTURES = {"thumbnail", "label", "macro", "map", "overview", "label image", "macro image"}
+EXTRA_PICTURES = {"thumbnail", "label", "macro", "overview", "label image", "macro image", "macro mask image"}
 
 _MICROMETRES = {
     **dict.fromkeys(["nm", "nanometer", "nanometre"], 1e-3),

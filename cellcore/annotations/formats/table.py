@@ -22,7 +22,8 @@ _SUMMARIES = {"mean", "sd", "min", "max", "total", "sum", "average"}  # as Image
 def read(content: bytes) -> Drawing:
     # A stray byte in a title or unit does no harm; one in a class name is refused below.
     columns, lines = _split(content.decode("utf-8-sig", errors="replace"))
-    rows, skipped = [], []
+    rows: list[Line] = []
+    skipped = []
     for number, cells in lines:
         if any(cells[columns.width :]):
             raise InputError(

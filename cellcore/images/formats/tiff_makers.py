@@ -34,7 +34,7 @@ def main_series(tiff: TiffFile) -> list[TiffPageSeries]:
     if len(every) < 2:
         return every
     largest = max((series.keyframe for series in every), key=lambda page: page.imagelength * page.imagewidth)
-    overviews = _leica_overviews(tiff) if tiff.is_scn else set()
+    overviews = _leica_overviews(tiff) if tiff.is_scn else {"Map"} if tiff.is_ndpi else set()
 
     def is_extra(series: TiffPageSeries) -> bool:
         page = series.keyframe
