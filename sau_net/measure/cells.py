@@ -31,6 +31,7 @@ class Cells:
         self.dots, self._image, self._regions = dots, image, regions
         self.shapes = Shapes(dots.points, polygons, np.asarray(size_px, float), image.shape)
         self._intensities: dict[str, Intensities] = {}
+        self._moments = np.full((4, len(self)), np.nan)
 
     def __len__(self) -> int:
         return len(self.shapes)
@@ -41,10 +42,9 @@ class Cells:
 
     @cached_property
     def sizes(self) -> dict[str, np.ndarray]:
-        moments = np.empty((4, len(self)))
-        for block in self._blocks():
-            moments[:, block.cells] = second_moments(block)
-        return size_columns(moments, self.shapes, self._image.spacing_um)
+        if np.isnan(self._moments).any():
+            self._measure([])
+        return size_columns(self._moments, self.shapes, self._image.spacing_um)
 
     @cached_property
     def by_region(self) -> list[np.ndarray]:
@@ -72,6 +72,10 @@ class Cells:
 
     def table(self, rows: np.ndarray, *, dab: bool) -> np.ndarray:
         """A structured array of the cells in `rows`, which are numbered from 1."""
+        image = self._image.all_channels()
+        channels = dict(zip(channel_names(image), self._measure([image]), strict=True))
+        if dab and image.colour:
+            (channels[DAB],) = self.intensities([DAB])
         columns = dict(zip("xyz", self.dots.points.T[::-1], strict=False))
         if self.dots.classes is not None:
             columns["class"] = np.array(self.dots.classes, str)
@@ -79,10 +83,6 @@ class Cells:
             columns["region"] = self._region_names(self._regions.names)
         columns |= {name: values.astype(np.float32) for name, values in self.sizes.items()}
         columns["on_border"] = self.on_border
-        image = self._image.all_channels()
-        channels = dict(zip(channel_names(image), self._measure([image]), strict=True))
-        if dab and image.colour:
-            (channels[DAB],) = self.intensities([DAB])
         for name, measured in channels.items():
             columns |= {f"{kind}_{name}": getattr(measured, kind) for kind in CHANNEL_COLUMNS}
         types = [("cell", np.int32), *((name, values.dtype) for name, values in columns.items())]
@@ -93,10 +93,12 @@ class Cells:
         return table
 
     def _measure(self, images: Sequence[Image]) -> list[Intensities]:
-        """In each channel of each image."""
+        """In each channel of each image. The cells' moments come with the first pass."""
         channels = sum(image.channels for image in images)
         measured = np.empty((channels, len(Intensities._fields), len(self)), np.float32)
         for block in self._blocks():
+            if np.isnan(self._moments[0, block.cells[0]]):
+                self._moments[:, block.cells] = second_moments(block)
             planes = (one for image in images for one in np.moveaxis(image.pixels[block.window], -1, 0))
             for into, values in zip(measured, planes, strict=True):
                 into[:, block.cells] = measure_intensities(block, values)
