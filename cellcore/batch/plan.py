@@ -9,10 +9,11 @@ from cellcore.batch.inputs import carried_over
 from cellcore.batch.job import Job
 from cellcore.batch.journal import Entry, File
 from cellcore.batch.layout import Layout
+from cellcore.batch.repeats import describe, repeated_fields
 from cellcore.batch.request import Request
 from cellcore.batch.resume import earlier_results, take_over
 from cellcore.batch.stamps import sampled_stamp
-from cellcore.batch.wells import FIELD_GROUPS, refuse_repeats
+from cellcore.console import say
 from cellcore.errors import InputError
 from cellcore.images import Reader, ReadOptions, Source, join_fields
 from cellcore.images.names import EXAMPLE
@@ -35,7 +36,11 @@ def plan(
     )
     sources.sort(key=lambda source: (natural_order(source.name), source.name))
     new = {source.name: _fresh(source, files, job) for source in sources}
-    refuse_repeats((name, _with_field(name, entry["identity"])) for name, entry in new.items())
+    if repeats := repeated_fields(new):
+        if request.layout or (request.names and "well" in request.names.groups):
+            raise InputError(describe(repeats))
+        # Nobody asked for wells. Fields that were picked from several plates still get their rows.
+        say(f"Error: {describe(repeats)} Going on without totals for such wells.")
     if request.layout:
         _check_layout(request.layout, sources, request.read)
 
@@ -59,13 +64,6 @@ def _fresh(source: Source, files: Mapping[str, File], job: Job) -> Entry:
         complete=False,
         items={},
     )
-
-
-def _with_field(name: str, identity: Mapping[str, str]) -> Mapping[str, str]:
-    """Where nothing numbers the fields, each name is one, in whichever format it was saved."""
-    if any(key.lower() in FIELD_GROUPS for key in identity):
-        return identity
-    return {**identity, "field": name.rpartition(".")[0].removesuffix(".ome")}
 
 
 def _has_wells(source: Source, read: ReadOptions) -> bool:

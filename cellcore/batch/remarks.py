@@ -4,12 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from cellcore.batch.listing import Listed
+from cellcore.batch.repeats import describe
 from cellcore.batch.request import Request
 from cellcore.batch.wells import Wells
 from cellcore.images.names import ORIGIN
 
 
-def warnings_for(images: Sequence[Listed], request: Request, wells: Wells | None) -> Iterator[str]:
+def warnings_for(
+    images: Sequence[Listed], request: Request, wells: Wells | None, repeats: Sequence[Sequence[str]]
+) -> Iterator[str]:
+    if repeats:
+        yield f"wells.csv lacks totals: {describe(repeats)}"
     if pattern := request.names:
         unmatched = [one.item["name"] for one in images if not pattern.search(one.file, one.item["scene"])]
         if unmatched:

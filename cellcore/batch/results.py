@@ -22,5 +22,6 @@ class Results:
     rows: Sequence[Row]  # the main table, in the order of `items`
     wells: Wells | None
     comparisons: Sequence[Comparison]
+    repeats: Sequence[Sequence[str]]  # the names of images that claim the same field
     ending: Ending
     warnings: Sequence[str]  # the ending's, and the runner's own

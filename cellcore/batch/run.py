@@ -167,4 +167,4 @@ def _conclude(folder: ResultsFolder, results: Results) -> int:
         + (f"; {len(lost)} failed" if lost else "")
         + f". See {folder.path / table} and {folder.path / REPORT}."
     )
-    return 2 if len(lost) == len(items) else 1 if lost or folder.locked else 0
+    return 2 if len(lost) == len(items) else 1 if lost or folder.locked or results.repeats else 0

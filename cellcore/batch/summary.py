@@ -3,7 +3,7 @@
 import json
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,10 @@ from cellcore.batch.listing import Listed, identity_columns, list_images
 from cellcore.batch.methods import write_methods
 from cellcore.batch.overview import render_report
 from cellcore.batch.remarks import warnings_for
+from cellcore.batch.repeats import repeated_fields
 from cellcore.batch.request import Request
 from cellcore.batch.results import Results
-from cellcore.batch.wells import Wells, refuse_repeats, summarise_wells
+from cellcore.batch.wells import IMAGE, Wells, summarise_wells
 from cellcore.console import say
 from cellcore.images import Source
 from cellcore.tables import Row, encode_table
@@ -66,7 +67,8 @@ class Summary:
         leading = identity_columns(images, request)
         ending, images, outputs = end_run(self._job, folder, images, leading, sources, request.read)
         columns, rows = self._write_rows(images, leading)
-        wells = self._write_wells(images, rows, leading) if "well" in leading else None
+        repeats = repeated_fields(folder.journal.files)
+        wells = self._write_wells(rows, leading, set().union(*repeats)) if "well" in leading else None
         results = Results(
             job=self._job,
             folder=folder.path,
@@ -75,8 +77,9 @@ class Summary:
             rows=rows,
             wells=wells,
             comparisons=self._write_conditions(rows, leading, wells),
+            repeats=repeats,
             ending=ending,
-            warnings=[*warnings_for(images, request, wells), *ending.warnings],
+            warnings=[*warnings_for(images, request, wells, repeats), *ending.warnings],
             record=self._write_record(images, finished=True, facts=ending.facts),
         )
         for warning in results.warnings:
@@ -98,15 +101,13 @@ class Summary:
             self._publish(table, encode_table([*leading, *own], extra))
         return columns, rows
 
-    def _write_wells(self, images: Sequence[Listed], rows: Sequence[Row], leading: Sequence[str]) -> Wells:
-        # The plan has checked what file names say. Scenes of a file that is named as one field are its parts.
-        files = self._folder.journal.files
-        refuse_repeats(
-            (item["name"], {**item["identity"], "time": str(known["time"])})
-            for file, item, known, _ in images
-            if item["identity"] != files[file]["identity"]
-        )
-        wells = summarise_wells(rows, leading, self._tables)
+    def _write_wells(self, rows: Sequence[Row], leading: Sequence[str], repeated: Collection[str]) -> Wells:
+        """A field that occurs twice is as unknown as one that failed."""
+        fields = [
+            {**row, "status": "failed"} if row["file"] in repeated or row[IMAGE] in repeated else row
+            for row in rows
+        ]
+        wells = summarise_wells(fields, leading, self._tables)
         self._publish(WELLS, encode_table(wells.columns, wells.rows))
         return wells
 

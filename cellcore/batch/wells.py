@@ -1,13 +1,12 @@
 """`wells.csv`: the fields of each well, taken together, and never anything but fields."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from cellcore.batch.job import Tables
 from cellcore.batch.plate import well_key
-from cellcore.errors import InputError
 from cellcore.images.names import ORIGIN
 from cellcore.tables import Row, natural_order, numbers
 
@@ -31,21 +30,6 @@ class Wells(NamedTuple):
     columns: list[str]
     rows: list[Row]
     pools: list[Pool]  # one for each row
-
-
-def refuse_repeats(fields: Iterable[tuple[str, Mapping[str, str]]]) -> None:
-    """`fields` are images' names and identities. Two that claim one field are not two fields."""
-    seen: dict[frozenset[tuple[str, str]], str] = {}
-    for name, identity in fields:
-        numbered = {key: text.lstrip("0") for key, text in identity.items() if key.lower() in FIELD_GROUPS}
-        if numbered and "well" in identity:
-            place = frozenset({**identity, **numbered, "well": well_key(identity["well"])}.items())
-            if (first := seen.setdefault(place, name)) != name:
-                raise InputError(
-                    f"{first} and {name} are the same field of well {identity['well']}, so they cannot be "
-                    "added up. Move one away if it is a copy. Otherwise give what tells them apart a group "
-                    "in --pattern: channel, z, time, plate or acquisition."
-                )
 
 
 def summarise_wells(rows: Sequence[Row], groups: Sequence[str], tables: Tables) -> Wells:

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import tifffile
@@ -170,15 +172,25 @@ def test_one_picture_in_two_formats_is_not_two_fields(tmp_path):
         wells(tmp_path, {"A1.ome.tif": [1], "A1.tiff": [1]}, WELL)
 
 
-def test_scenes_that_claim_one_field_are_refused(tmp_path):
+def test_scenes_that_claim_one_field_are_not_added_up(tmp_path, capsys):
     bench = Bench(tmp_path)
     bench.images.mkdir()
     with tifffile.TiffWriter(bench.images / "plate.ome.tif") as file:
         for name in ("B2 f1", "B2 f1 again"):
             file.write(np.ones((8, 8), np.uint8), metadata={"Name": name})
-    with pytest.raises(InputError, match=r"B2.f1 and .*again are the same field"):
-        bench.run(pattern=WELL + r".f(?P<field>\d)")
-    assert not (bench.out / "wells.csv").exists()
+    assert bench.run(pattern=WELL + r".f(?P<field>\d)") == 1
+    assert re.search(r"B2.f1 and .*again are the same field", capsys.readouterr().err)
+    assert well_rows(bench, "total", "mean") == [("", "")]
+
+
+def test_fields_picked_from_several_plates_are_all_counted_but_not_added_up(tmp_path, capsys):
+    bench = Bench(tmp_path)
+    for value, name in enumerate(("A01_s1_w1AAAA", "A01_s1_w1BBBB", "A01_s2_w1CCCC", "B01_s1_w1DDDD"), 1):
+        bench.add(f"exp_{name}.tif", value)
+    assert bench.run() == 1
+    assert "exp_A01_s1_w1AAAA.tif and exp_A01_s1_w1BBBB.tif are the same field" in capsys.readouterr().err
+    assert list(bench.counts().values()) == ["1.00", "2.00", "3.00", "4.00"]
+    assert well_rows(bench, "total", "mean") == [("", "3.00"), ("4.00", "4.00")]
 
 
 def test_another_pattern_counts_nothing_again(tmp_path):
