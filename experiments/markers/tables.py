@@ -37,18 +37,20 @@ def section() -> str:
             for name, own in ki67["images"].items()
         ),
     )
-    return (
-        "## Markers\n\n"
-        "`python experiments/run_markers.py` measures `--positive` with the bundled model and no level given.\n\n"
-        "**Simulated markers on real nuclei.** Fluorescent markers are painted on the nuclei of BBBC039, the 2018 "
-        "Data Science Bowl and DAPI tissue sections, with one run for each set. A run has four conditions with "
-        "the same share of positive cells, whose backgrounds range from 50 to 1,200 photons, and each field has "
-        "its own brightness. DAB is painted on sections of the TNBC set. The model was trained on nuclei from "
-        "these sets, and the marker settings were chosen on another draw of the same simulation. Each entry is a "
-        "condition's error in percentage points: the mean, and in brackets the worst.\n\n"
-        f"{errors}\n"
-        "**Real Ki67 immunostains.** These are DeepLIIF's three sample images with nearly complete labels "
-        "(Ghahremani et al. 2022). Neither the model nor any setting was fitted to them. The run's level was an "
-        f"optical density of {ki67['level']:g}.\n\n"
-        f"{images}"
-    )
+    return f"""## Markers
+
+`python experiments/run_markers.py` measures `--positive` with the bundled model and no level given.
+
+**Simulated markers on real nuclei.** Fluorescent markers are painted on the nuclei of BBBC039, the 2018 Data
+Science Bowl and DAPI tissue sections, with one run for each set. A run has four conditions with the same
+share of positive cells, whose backgrounds range from 50 to 1,200 photons, and each field has its own
+brightness. DAB is painted on sections of the TNBC set. The model was trained on nuclei from these sets, and
+the marker settings were chosen on another draw of the same simulation. Each entry is a condition's error in
+percentage points: the mean, and in brackets the worst.
+
+{errors}
+**Real Ki67 immunostains.** These are DeepLIIF's three sample images with nearly complete labels (Ghahremani
+et al. 2022). Neither the model nor any setting was fitted to them. The run's level was an optical density of
+{ki67["level"]:g}.
+
+{images}"""
