@@ -53,6 +53,7 @@ class Item:
         colour = channels == 1 and pixels.shape[-1] == 3
         names = RGB if colour else self.source.channel_names
         names = names if len(names) == pixels.shape[-1] and all(names) else ()
+        has_more_channels = channel is not None and pixels.shape[-1] > 1
         if channel is not None:
             index = channel_index(channel, pixels.shape[-1], names)
             if samples == 1 and palette is None:  # the other channels are never read
@@ -83,6 +84,7 @@ class Item:
             self.time,
             stored,
             self.source.lossy,
+            has_more_channels=has_more_channels,
             valid=self._valid(in_memory=isinstance(pixels, np.ndarray)),
         )
 

@@ -33,7 +33,8 @@ def fit_channels(image: Image, channels: int, colour: bool, spatial_axes: int) -
         return image, "three channels were taken as red, green and blue" if unsure else ""
     if channels == 1 and image.colour:
         note = "" if _suits_grey(image) else "colour was averaged to grey; use --channel to pick one colour"
-        return replace(image, pixels=map_pixels(image.pixels, grey), colour=False, channel_names=()), note
+        pixels = map_pixels(image.pixels, grey)
+        return replace(image, pixels=pixels, colour=False, channel_names=(), has_more_channels=True), note
     if channels == 1:
         raise InputError(
             f"the image has {image.channels} channels, and the model takes one. "

@@ -18,7 +18,7 @@ class _File(NamedTuple):
 
     @property
     def slot(self) -> tuple[str, str]:
-        return self.named.channel, self.named.z
+        return self.named.dye, self.named.z
 
 
 def join_fields(
@@ -36,8 +36,8 @@ def join_fields(
         say(f"Left out {len(previews)} preview(s), such as {previews[0]}.")
         parsed = [file for file in parsed if not file.named.is_preview]
     sources = [file.source for file in parsed if not any(file.slot)]
-    for plate in _grouped((file for file in parsed if any(file.slot)), _plate):
-        sources += _fields_of(plate)
+    for alike in _grouped((file for file in parsed if any(file.slot)), _numbering):
+        sources += _fields_of(alike)
     _announce(parsed, sources)
     return sorted(sources, key=lambda source: source.name)
 
@@ -54,27 +54,29 @@ def _parse(file: Source, pattern: NamePattern | None, join_channels: bool) -> _F
     return _File(source, named._replace(identity=identity))
 
 
-def _plate(file: _File) -> Hashable:
-    """Files for which the same channels are expected."""
-    identity = file.named.identity
-    keys = (ORIGIN, "plate", "acquisition", "channel")
-    return file.named.vendor, bool(file.named.channel), *map(identity.get, keys)
+def _numbering(file: _File) -> Hashable:
+    """Files whose channels are numbered together, so that a number means one channel throughout a run."""
+    return file.named.vendor, bool(file.named.channel), file.named.identity.get("channel")
 
 
-def _fields_of(plate: list[_File]) -> Iterator[Source]:
-    dyes = {file.named.channel: file.named.dye for file in plate}
-    channels = sorted(dyes, key=natural_order)
-    names = tuple(filter(None, map(dyes.get, channels)))
-    # An instrument may take a channel at some time points only.
-    for files in _grouped(plate, lambda file: file.named.identity.get("time")):
+def _round(file: _File) -> Hashable:
+    """Files of fields that should have the same channels and planes. Some are taken at some times only."""
+    return tuple(map(file.named.identity.get, (ORIGIN, "plate", "acquisition", "time")))
+
+
+def _fields_of(alike: list[_File]) -> Iterator[Source]:
+    named = {(file.named.channel, file.named.dye) for file in alike}
+    dyes = list(
+        dict.fromkeys(dye for _, dye in sorted(named, key=lambda pair: (natural_order(pair[0]), pair)))
+    )
+    for files in _grouped(alike, _round):
         slots = {file.slot for file in files}
         # With nothing to join, two files of one well and site can be read: they may be of two plates.
         for field in _split(files, slots) if len(slots) > 1 else [[file] for file in files]:
-            field.sort(key=lambda file: (*map(natural_order, file.slot), file.source.name))
-            parts = (Part(f.source.path, f.source.name, channels.index(f.named.channel)) for f in field)
-            yield replace(
-                field[0].source, parts=tuple(parts), channels=names, fault=_fault(field, slots, dyes)
-            )
+            field.sort(key=lambda f: (dyes.index(f.named.dye), natural_order(f.named.z), f.source.name))
+            parts = tuple(Part(f.source.path, f.source.name, dyes.index(f.named.dye)) for f in field)
+            channels = tuple(filter(None, dyes))
+            yield replace(field[0].source, parts=parts, channels=channels, fault=_fault(field, slots))
 
 
 def _split(files: list[_File], slots: set[tuple[str, str]]) -> list[list[_File]]:
@@ -90,9 +92,9 @@ def _split(files: list[_File], slots: set[tuple[str, str]]) -> list[list[_File]]
     return by(0)
 
 
-def _fault(field: list[_File], slots: set[tuple[str, str]], dyes: dict[str, str]) -> str:
+def _fault(field: list[_File], slots: set[tuple[str, str]]) -> str:
     def described(slot: tuple[str, str]) -> str:
-        return ", ".join([f"channel {dyes[slot[0]]}"] * bool(slot[0]) + [f"plane {slot[1]}"] * bool(slot[1]))
+        return ", ".join([f"channel {slot[0]}"] * bool(slot[0]) + [f"plane {slot[1]}"] * bool(slot[1]))
 
     for first, *others in _grouped(field, lambda file: file.slot):
         if others:

@@ -49,6 +49,7 @@ class Image:
     lossy: bool = False  # stored as JPEG, which smooths the camera's noise into blotches
     # Reads any of the field's channels, also those that `pixels` leaves out, or all of them for None.
     read_channel: Callable[[str | None], "Image"] | None = field(default=None, repr=False)
+    has_more_channels: bool = False  # than `pixels` shows
     valid: Pixels | None = field(default=None, repr=False)  # (y, x), False where nothing was imaged
     identity: Mapping[str, str] = field(default_factory=dict)  # its well, field and so on: see names.py
     source: Source | None = field(default=None, repr=False)  # None for an array
@@ -81,12 +82,13 @@ class Image:
             pixels=map_pixels(self.pixels, lambda values: values[..., index : index + 1]),
             colour=False,
             channel_names=self.channel_names[index : index + 1],
+            has_more_channels=True,
             read_channel=lambda other: self if other is None else self.with_channel(other),
         )
 
     def all_channels(self) -> "Image":
         """The field as it is without a choice of channel."""
-        return self.read_channel(None) if self.read_channel else self
+        return self.read_channel(None) if self.read_channel and self.has_more_channels else self
 
 
 def channel_index(channel: str, count: int, names: tuple[str, ...]) -> int:

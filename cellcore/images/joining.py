@@ -75,6 +75,7 @@ def join_channels(pieces: Sequence[Piece], names: tuple[str, ...], count: int) -
         colour=False,
         channel_names=names,
         stored=_with_axis(image, "C", count),
+        has_more_channels=len(pieces) < count,
         lossy=any(channel.lossy for _, channel in pieces),
     )
 

@@ -76,13 +76,14 @@ class Reader:
         if len(names) < 2:  # then the channels are those inside the files
             inside = None if channel and channels_named(channel, names) else channel
             return self._planes(parts or [Part(self.source.path, self.source.name, 0)], number, inside)
-        wanted = range(len(names)) if channel is None else [channel_index(channel, len(names), names)]
+        present = sorted({part.channel for part in parts})
+        wanted = present if channel is None else [channel_index(channel, len(names), names)]
         pieces = []
         for index in wanted:
             if not (own := [part for part in parts if part.channel == index]):
-                raise InputError(f"it has no file for channel {names[index]} at this time point.")
+                raise InputError(f"its file for channel {names[index]} is missing, which other fields have.")
             pieces.append((own[0].path.name, self._planes(own, number, None)))
-        return join_channels(pieces, tuple(names[index] for index in wanted), len(names))
+        return join_channels(pieces, tuple(names[index] for index in wanted), len(present))
 
     def _planes(self, parts: Sequence[Part], number: int, channel: str | None) -> Image:
         project = self._options.project

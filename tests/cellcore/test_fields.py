@@ -219,6 +219,15 @@ def test_a_channel_is_found_by_a_word_of_its_name(tmp_path, names):
     assert read(tmp_path, channel="dapi").pixels.all()
 
 
+def test_a_channels_number_means_the_same_on_every_plate(tmp_path):
+    write_files(tmp_path, {"p1/A1_a.tif": flat(1), "p1/A1_b.tif": flat(2), "p2/A1_b.tif": flat(2)})
+    _, lacking = find_images([tmp_path], pattern=BY_CHANNEL)
+    image = Reader(lacking, ReadOptions(channel="2")).read(0)
+    assert image.channel_names == image.all_channels().channel_names == ("b",)
+    with pytest.raises(InputError, match="channel a is missing"):
+        image.with_channel(1)
+
+
 def test_a_bad_partner_is_named_and_spoils_only_its_channel(tmp_path):
     write_files(tmp_path, {"A1_a.tif": flat(1), "A1_b.tif": flat(2)[:4]})
     (tmp_path / "A1_c.tif").touch()

@@ -116,6 +116,8 @@ def test_any_channel_can_be_had_after_one_was_chosen():
     chosen = as_image(noise(8, 9, 3), ReadOptions(channel="Blue"))
     assert np.array_equal(chosen.pixels, noise(8, 9, 3)[..., 2:])
     assert np.array_equal(chosen.with_channel("1").pixels, noise(8, 9, 3)[..., :1])
+    whole = chosen.all_channels()
+    assert (whole.colour, whole.all_channels()) == (True, whole)
     by_hand = Image(noise(8, 9, 2)).with_channel("2")
     assert np.array_equal(by_hand.with_channel("1").pixels, noise(8, 9, 2)[..., :1])
 
