@@ -1,7 +1,7 @@
 """The batch runner: from a function of one image to a results folder.
 
 A job says what its tables hold and what one image gives. The runner does the rest: finding files,
-threads or Dask, failed rows, resuming, `--pattern`, `wells.csv`, `report.html` and `run.json`.
+threads or Dask, failed rows, resuming, wells, conditions, `report.html` and `run.json`.
 
     class BrightnessJob(Job):
         def __init__(self, model: Path, save: list[str], threads: int) -> None:
@@ -23,9 +23,27 @@ threads or Dask, failed rows, resuming, `--pattern`, `wells.csv`, `report.html` 
 
 The second argument makes the job from a number of engine threads. It is called once in each process,
 and is all that is pickled for a cluster, so give it absolute paths.
+
+What depends on all images together, such as a marker's level, belongs in `Job.finish`. Each outcome keeps the
+`arrays` that this needs on disk, so that a resumed, extended or distributed run ends like an unbroken one.
+
+A run goes through `plan` (with `inputs` and `resume`), `worker` (on `threads` or a `cluster`), `ending` and
+`summary`. Its state is the `journal` of its `folder`.
 """
 
+from cellcore.batch.disk import Content
 from cellcore.batch.job import Done, Ending, Final, Job, Layout, Outcome, Tables, parse_save
 from cellcore.batch.run import run_batch
 
-__all__ = ["Done", "Ending", "Final", "Job", "Layout", "Outcome", "Tables", "parse_save", "run_batch"]
+__all__ = [
+    "Content",
+    "Done",
+    "Ending",
+    "Final",
+    "Job",
+    "Layout",
+    "Outcome",
+    "Tables",
+    "parse_save",
+    "run_batch",
+]

@@ -40,6 +40,8 @@ def list_images(journal: Journal, request: Request) -> list[Listed]:
                 known[key] = f"{value} ({known[key]})" if known.get(key) else value
         if treatment:
             known["condition"] = treatment.condition
+            if treatment.plate:
+                known["plate"] = treatment.plate
         known[IMAGE] = item["name"]
         listed.append(Listed(file, item, known, bool(treatment and treatment.negative_control)))
     return listed

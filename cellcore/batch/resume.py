@@ -74,13 +74,8 @@ def _only_saves_more(before: Any, now: Any) -> bool:
 
 def _differences(before: Any, now: Mapping[str, Any]) -> str:
     found = [f"another {key}" for key in ("version", "model") if before[key] != now[key]]
-    was, asked = before["options"], now["options"]
-    return ", ".join(
-        found
-        + [
-            f"--{key.replace('_', '-')} {shown_option(was.get(key))} (now {shown_option(asked.get(key))})"
-            for key in sorted(was.keys() & asked.keys())
-            if was[key] != asked[key]
-        ]
-        or ["other options"]
-    )
+    for key in sorted(before["options"].keys() & now["options"].keys()):
+        was, asked = (shown_option(settings["options"][key]) for settings in (before, now))
+        if was != asked:
+            found.append(f"--{key.replace('_', '-')} {was} (now {asked})")
+    return ", ".join(found) or "other options"

@@ -25,13 +25,8 @@ from cellcore.console import say
 from cellcore.images import Source
 from cellcore.tables import Row, encode_table
 
-WELLS, CONDITIONS, REPORT, METHODS, RUN = (
-    "wells.csv",
-    "conditions.csv",
-    "report.html",
-    "methods.txt",
-    "run.json",
-)
+WELLS, CONDITIONS = "wells.csv", "conditions.csv"
+REPORT, METHODS, RUN = "report.html", "methods.txt", "run.json"
 
 
 class Summary:

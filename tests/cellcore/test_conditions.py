@@ -90,6 +90,11 @@ def test_plates_are_replicates_but_a_well_imaged_again_is_not(bench, before, row
     assert run(bench, files, before + FIELD, "well,condition\nA1,a")[1:] == rows
 
 
+def test_folders_that_the_layout_names_as_plates_are_replicates(bench):
+    files = {"x1/A1_f1.tif": [1], "x2/A1_f1.tif": [3]}
+    assert run(bench, files, FIELD, "plate,well,condition\nX1,A1,a\nX2,A1,a")[1:] == ["a,well,2,2.00,1.41"]
+
+
 def test_a_time_series_gives_a_growth_curve_in_hours(bench, comparisons):
     times = {"00d00h00m": 1, "00d12h30m": 2, "02d00h00m": 8}
     files = {f"exp_{well}_1_{time}.tif": [n] for well in ("A1", "A2") for time, n in times.items()}

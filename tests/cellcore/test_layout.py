@@ -64,15 +64,10 @@ def test_a_grid_says_what_its_list_says(tmp_path_factory, wells):
     ],
 )
 def test_each_plate_gets_its_own_conditions_by_its_name_or_folder(tmp_path, content):
-    places = [
-        {"plate": "plate02"},
-        {"plate": "1"},
-        {"plate": "3"},
-        {"origin": "Plate2/"},
-        {"origin": "plate12/"},
-    ]
+    places = [{"plate": "plate02"}, {"plate": "1"}, {"plate": "3"}, {"plate": "exp", "origin": "2/*_"}]
+    places += [{"origin": text} for text in ("2024-01-05 Plate2/", "plate12/", "day1/plate3/")]
     found = conditions(layout_of(tmp_path, content), *({**place, "well": "A1"} for place in places))
-    assert found == ["b", "a", None, "b", None]
+    assert found == ["b", "a", None, "b", "b", None, None]
 
 
 def test_only_the_control_column_makes_a_negative_control(tmp_path):
