@@ -1,5 +1,7 @@
 """What instruments and slide scanners put in a file besides its image: wells, gaps, sizes and previews."""
 
+import struct
+
 import numpy as np
 import pytest
 import tifffile
@@ -89,8 +91,11 @@ def write_pages(path, *pages, **common):
     return path
 
 
-@pytest.mark.parametrize("suffix", [".svs", ".tif"])
-def test_aperio_slide_gives_its_pixel_size_and_the_tiles_that_were_scanned(tmp_path, suffix):
+@pytest.mark.parametrize(("suffix", "lazy_above"), [(".svs", 10), (".tif", 10**6)])
+def test_aperio_slide_gives_its_pixel_size_and_the_tiles_that_were_scanned(
+    tmp_path, monkeypatch, suffix, lazy_above
+):
+    monkeypatch.setattr(limits, "LAZY_ABOVE_BYTES", lazy_above)
     tiles = (None if (y, x) == (1, 2) else NOISE[32 * y :, 32 * x :][:32, :32] for y, x in np.ndindex(2, 3))
     slide = {"shape": NOISE.shape, "dtype": "u1", "tile": (32, 32), "compression": "zlib"}
     text = "Aperio Image Library v12\n96x64|AppMag = 20|MPP = 0.4990"
@@ -145,9 +150,60 @@ def test_metamorph_gives_its_pixel_size_if_it_was_calibrated(tmp_path, state, sp
     assert read_image(write_pages(tmp_path / "a.tif", (GREY, settings))).spacing_um == spacing
 
 
+def test_hamamatsu_slide_gives_its_pixel_size_without_its_macro_and_map(tmp_path):
+    content, link = bytearray(b"II*\0" + bytes(8)), 4
+    for values, magnification in ((GREY, 20.0), (GREY[:50], -1.0), (GREY[:60, :70], -2.0)):
+        at = len(content)
+        content += struct.pack("<II", 20000, 1) + values.tobytes()
+        numbers = {256: values.shape[1], 257: len(values), 258: 16, 262: 1, 273: at + 8, 279: values.nbytes}
+        tags = [(tag, 4, value) for tag, value in (numbers | {296: 3, 65420: 1}).items()]
+        tags += [(271, 2, 0), (282, 5, at), (283, 5, at), (65421, 11, np.float32(magnification).view("u4"))]
+        struct.pack_into("<Q", content, link, len(content))
+        content += struct.pack("<H", len(tags)) + b"".join(
+            struct.pack("<HHII", t, k, 1, v) for t, k, v in sorted(tags)
+        )
+        link = len(content)
+        content += bytes(8 + 4 * len(tags))  # the next page, and the high half of each value
+    (tmp_path / "a.ndpi").write_bytes(content)
+    image = read_image(tmp_path / "a.ndpi")
+    assert (image.pixels[..., 0].tolist(), image.spacing_um) == (GREY.tolist(), (0.5, 0.5))
+
+
+def test_lsm_gives_its_channels_and_pixel_size(tmp_path):
+    notes = np.zeros((), tifffile.TIFF.CZ_LSMINFO)
+    sizes = {"DimensionX": 96, "DimensionY": 64, "DimensionZ": 1, "DimensionChannels": 3, "DimensionTime": 1}
+    given = {"MagicNumber": 67127628, "StructureSize": notes.nbytes, "VoxelSizeX": 2e-7, "VoxelSizeY": 2e-7}
+    for name, value in (sizes | given).items():
+        notes[name] = value
+    first = {"planarconfig": "separate", "extratags": [(34412, "B", notes.nbytes, notes.tobytes(), True)]}
+    pages = (np.stack([GREY, GREY + 1, GREY]), first), (GREY[:8, :8], {"subfiletype": 1})
+    image = read_image(write_pages(tmp_path / "a.lsm", *pages, photometric="minisblack"), channel=2)
+    assert np.array_equal(image.pixels[..., 0], GREY + 1)
+    assert image.spacing_um == pytest.approx((0.2, 0.2))
+
+
+def test_metamorph_stack_gives_its_voxel_size(tmp_path):
+    planes, path = np.stack([GREY, GREY + 1]), tmp_path / "a.stk"
+    end = 30000  # past the planes, where the notes lie
+    tags = [
+        (33628, "I", 8, (3, 1, 4, end, 5, end, 6, end + 8), True),
+        (33629, "2I", 6, (3, 2, 2460000, 0, 2460000, 0) * 2, True),
+    ]
+    tifffile.imwrite(path, GREY, metadata=None, extratags=tags)
+    content = bytearray(
+        (path.read_bytes() + planes[1].tobytes()).ljust(end) + struct.pack("<III3s", 1, 4, 3, b"um")
+    )
+    with tifffile.TiffFile(path) as tiff:
+        for tag, count in ((33628, 4), (33629, 2)):  # MetaMorph counts notes and planes, and not values
+            struct.pack_into("<I", content, tiff.pages.first.tags[tag].offset + 4, count)
+    path.write_bytes(content)
+    image = read_image(path)
+    assert (image.pixels[..., 0].tolist(), image.spacing_um) == (planes.tolist(), (1.5, 0.25, 0.25))
+
+
 @pytest.mark.parametrize("suffix", [".svs", ".NDPI", ".qptiff", ".scn", ".lsm", ".stk"])
 def test_kinds_of_tiff_are_not_refused_by_their_suffix(tmp_path, suffix):
-    tifffile.imwrite(path := tmp_path / "a.tif", GREY, bigtiff=True)
+    tifffile.imwrite(path := tmp_path / "a.tif", GREY)
     assert np.array_equal(read_image(path.rename(path.with_suffix(suffix))).pixels[..., 0], GREY)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
 from cellcore.errors import InputError
-from cellcore.images.formats.tiff_makers import describe, main_series, scanned
+from cellcore.images.formats.tiff_makers import describe, layout_flags, main_series, scanned
 from cellcore.images.formats.tiff_pixels import check_complete, series_values
 from cellcore.images.scene import POSITION, UNKNOWN, Scene, micrometres
 
@@ -49,7 +49,7 @@ def _refusing_damage() -> Iterator[None]:
 def read_scenes(path: Path, handles: ExitStack) -> list[Scene]:
     with _refusing_damage():
         # Each file of a set is read alone. Otherwise every one would give the whole set again.
-        tiff = handles.enter_context(TiffFile(path, _multifile=False))
+        tiff = handles.enter_context(TiffFile(path, _multifile=False, **layout_flags(path)))
         if tiff.is_mmstack and {"Summary", "IndexMap"} <= set(tiff.micromanager_metadata or ()):
             from cellcore.images.formats.micro_manager import stack_scenes
 

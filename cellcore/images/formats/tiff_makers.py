@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,15 @@ def describe(tiff: TiffFile, series: TiffPageSeries) -> Described:
         with suppress(SyntaxError, ValueError):  # broken XML costs the pixel size, and not the pixels
             return _MAKERS[maker](tiff, series)
     return Described({})
+
+
+def layout_flags(path: Path) -> dict[str, Any]:
+    """NDPI's offsets have 8 bytes, and tifffile takes any TIFF of that suffix for one."""
+    if path.suffix.lower() != ".ndpi":
+        return {}
+    with path.open("rb") as file:
+        first_page = int.from_bytes(file.read(12)[4:], "little")
+    return {} if first_page < path.stat().st_size else {"is_ndpi": False}
 
 
 def main_series(tiff: TiffFile) -> list[TiffPageSeries]:
@@ -93,7 +103,7 @@ def _metamorph_stack(tiff: TiffFile, series: TiffPageSeries) -> Described:
     notes = tiff.stk_metadata or {}
     unit = notes.get("CalibrationUnits") if notes.get("SpatialCalibration") else None
     spacing = {axis: micrometres(notes.get(f"{axis}Calibration"), unit) for axis in "YX"}
-    return Described({"Z": float(np.ravel(notes.get("ZDistance", 0))[0]), **spacing})
+    return Described({"Z": micrometres(np.ravel(notes.get("ZDistance", 0))[0], unit), **spacing})
 
 
 def _metamorph(tiff: TiffFile, series: TiffPageSeries) -> Described:
