@@ -93,8 +93,8 @@ class NamePattern:
 
 def recognise(file: str, pattern: NamePattern | None = None) -> Named:
     """file: a path with forward slashes. A channel or plane that `pattern` captures is left to it."""
-    for vendor, regex in _conventions():
-        if not (match := regex.search(file)):
+    for vendor, mark, expression in CONVENTIONS:
+        if mark not in file or not (match := _at_end(expression).search(file)):
             continue
         found = _filled(match)
         well_at = [match.start(group) for group in ("row", "well") if group in found]
@@ -145,8 +145,8 @@ def _well_name(row: str, column: str) -> str:
 
 
 @cache
-def _conventions() -> list[tuple[str, re.Pattern[str]]]:
-    return [(name, re.compile(rf"(?<![^/])(?:{expression})\Z", re.ASCII)) for name, expression in CONVENTIONS]
+def _at_end(expression: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![^/])(?:{expression})\Z", re.ASCII)
 
 
 def _starred(match: re.Match[str], groups: Collection[str], end: int) -> str:

@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
+from stat import S_ISREG
 from typing import NamedTuple
 
 from cellcore.errors import InputError
@@ -50,19 +51,19 @@ def is_image_name(name: str) -> bool:
 
 def read_scenes(path: Path, handles: ExitStack) -> list[Scene]:
     """Read the file's header. Whatever must stay open to read its pixels is put in `handles`."""
-    path.stat()  # a missing file is reported as such, whatever its name
+    mode = path.stat().st_mode  # a missing file is reported as such, whatever its name
     format = BY_SUFFIX.get(path.suffix.lower())
     if format is None:
         raise InputError(f"this is not a kind of image that can be read. Export it as one of {FORMAT_NAMES}.")
     if format.signatures:
+        if not S_ISREG(mode):
+            raise InputError("it is not a regular file.")
         _check_signature(path, format)
     return import_module(f"{__name__}.{format.module}").read_scenes(path, handles)
 
 
 def _check_signature(path: Path, format: Format) -> None:
-    if not path.is_file():
-        raise InputError("it is not a regular file.")
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
         start = file.read(16)
     if not start:
         raise InputError("the file is empty. Copy or export it again.")
