@@ -49,7 +49,7 @@ def summarise_wells(rows: Sequence[Row], groups: Sequence[str], tables: Tables) 
         fields, lost = good[key], failed[key]
         shared = {name: (fields or lost)[0].get(name) for name in keys}
         pools.append(pool := pooled(shared, fields, tables, lost))
-        sums = {name: None if lost else sum(numbers(fields, name)) for name in (tables.measure, *tables.sums)}
+        sums = {name: None if lost else _total(fields, name) for name in (tables.measure, *tables.sums)}
         tally = Counter(row.get(category) for row in fields)
         table.append(
             {
@@ -87,6 +87,11 @@ def mean_column(tables: Tables) -> str:
 
 def shown(value: float | None, decimals: int = 2) -> str | None:
     return None if value is None else f"{value:.{decimals}f}"
+
+
+def _total(fields: Sequence[Row], column: str) -> float | None:
+    values = numbers(fields, column)
+    return sum(values) if len(values) == len(fields) else None
 
 
 def _mean(fields: Sequence[Row], column: str, weight: str | None) -> float | None:

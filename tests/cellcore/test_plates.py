@@ -96,17 +96,18 @@ def test_a_rate_is_that_of_all_the_wells_cells_or_area():
         table="t.csv",
         columns=(),
         measure="covered",
-        sums=("colonies",),
+        sums=("colonies", "um2"),
         rates=("good", "round"),
         weights={"covered": "floor", "good": "area"},
     )
     fields = [
-        {"covered": "10", "floor": 300, "colonies": 1, "good": "100", "area": 30, "round": "1"},
+        {"covered": "10", "floor": 300, "colonies": 1, "um2": 9, "good": "100", "area": 30, "round": "1"},
         {"covered": "90", "floor": 100, "colonies": 4, "good": "0", "area": 90, "round": "0"},
         {"covered": "0", "floor": 400, "colonies": 0, "good": None, "area": 0, "round": ""},
     ]
     rows = [{**row, "file": "a", IMAGE: str(n), "well": "A1", "status": "ok"} for n, row in enumerate(fields)]
     (well,) = summarise_wells(rows, ["well"], tables).rows
+    assert well["um2"] is None  # two fields do not know theirs
     assert [well[name] for name in ("mean_covered", "colonies", "good", "round")] == [
         "15.000",
         "5",
