@@ -254,3 +254,14 @@ def test_the_density_and_mask_files_are_the_results(tmp_path, monkeypatch, huge,
         np.testing.assert_array_equal(tiff.asarray(), expected)
     count_outputs.write_mask(result, tmp_path / "mask.tif")
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "mask.tif"), result.labels)
+
+
+def test_a_time_point_is_corrected_by_a_file_that_names_it(run, tmp_path):
+    frames = np.repeat(1000 * (distances(SHAPE, PLACES).min(axis=0) < 6)[None, None], 2, axis=0).astype("u2")
+    (tmp_path / "images").mkdir()
+    metadata = {"axes": "TCYX", "Channel": {"Name": ["DAPI"]}}
+    tifffile.imwrite(tmp_path / "images/a.tif", frames, ome=True, metadata=metadata)
+    save_dots(tmp_path / "fixed/a.tif_t002.csv", PLACES[:8])
+    assert column(run(corrected=tmp_path / "fixed"), "count") == ["20.00", "8.00"]
+    (tmp_path / "fixed/a.tif_t002.csv").rename(tmp_path / "fixed/a.csv")
+    assert "which scene or time point" in run(corrected=tmp_path / "fixed", status=2)[0]["note"]
