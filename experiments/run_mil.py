@@ -5,8 +5,9 @@
     python experiments/run_mil.py --task quality                   # the default recipe's outlines and notes
     python experiments/run_mil.py --task timing                    # its training time against the paper's
 
-The whole comparison takes days on two CPU cores. With --max_steps 16 it takes a quarter of an hour, and with
---methods tuned,svm,v_cnn a few minutes. A stopped run goes on from its last finished trial.
+The whole comparison takes days on two CPU cores. --nofolds runs only the hold-out split, a sixth of the work,
+and --epochs 60 gives every network that same smaller budget. --methods tuned,svm,v_cnn takes a few minutes.
+A stopped run goes on from its last finished trial.
 """
 
 import json
@@ -29,8 +30,12 @@ DATA = flags.DEFINE_enum("data", "simulated", ["simulated", "glas", "mamaeva"], 
 DATA_DIR = flags.DEFINE_string("data_dir", None, "Its folder, for glas and mamaeva.")
 OUT_DIR = flags.DEFINE_string("out_dir", "runs/mil", "Where trials, scores, tables and figures go.")
 METHODS = flags.DEFINE_list("methods", list(tables.TITLES), "Those to compare.")
-EPOCHS = flags.DEFINE_integer("epochs", 300, "Of every network trained from scratch.", lower_bound=1)
+EPOCHS = flags.DEFINE_integer(
+    "epochs", 300, "The budget of each network trained from scratch.", lower_bound=1
+)
 MAX_STEPS = flags.DEFINE_integer("max_steps", None, "Stops the image networks early.", lower_bound=1)
+FOLDS = flags.DEFINE_bool("folds", True, "With --nofolds, compare on the hold-out split alone.")
+REAL = flags.DEFINE_list("real", [], "Folders of real images, which a grader of simulated ones should note.")
 SEED = flags.DEFINE_integer("seed", 0, "Of the splits, the networks and the simulator.", lower_bound=0)
 
 
@@ -67,12 +72,14 @@ def _measure(dataset: data.Dataset, folder: Path) -> dict[str, Any]:
     if TASK.value == "timing":
         return timing.time_training(dataset, SEED.value)
     if TASK.value == "quality":
-        measure = quality.on_glas if dataset.is_test else quality.on_simulated
-        return {"data": dataset.name, "recipe": "tuned", "seed": SEED.value} | measure(dataset, SEED.value)
+        about = {"data": dataset.name, "recipe": "tuned", "seed": SEED.value}
+        if dataset.is_test:
+            return about | quality.on_glas(dataset, SEED.value)
+        return about | quality.on_simulated(dataset, SEED.value, [Path(name) for name in REAL.value])
     if not MAX_STEPS.value and set(METHODS.value) - {"tuned", "svm", "v_cnn"}:
-        say("On a CPU, an image network needs hours for one fold. See --epochs and --max_steps.")
+        say("On a CPU, an image network needs hours for one fold. See --epochs and --nofolds.")
     budget = methods.Budget(EPOCHS.value, MAX_STEPS.value, SEED.value)
-    return compare.compare(dataset, METHODS.value, budget, folder)
+    return compare.compare(dataset, METHODS.value, budget, folder, folds=FOLDS.value)
 
 
 if __name__ == "__main__":

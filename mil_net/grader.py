@@ -1,34 +1,23 @@
-"""A trained grader. Grading runs on ONNX Runtime, and needs neither TensorFlow nor the network."""
+"""A trained grader. Grading runs on ONNX Runtime, and needs neither TensorFlow nor the internet."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from cellcore.console import OnProgress, reporting_to
 from cellcore.engine import Engine
-from cellcore.images import Image, as_image
+from cellcore.images import Image, read_image
+from cellcore.images.reading import ImageLike
 from cellcore.model_folder import load_model, save_model, unpack_weights
-from cellcore.novelty import unfamiliar_note
-from mil_net.card import KIND, Card
-from mil_net.outlines import find_colonies
-from mil_net.resizing import field_um, framed, working_copy
-from mil_net.result import NO_COLONY, Result
-
-BORDERLINE = "borderline: check it by eye"
-INDISTINCT = "no colony stands out, so all the cells are outlined: check it by eye"
-UNFAMILIAR = unfamiliar_note("add images like it to the training set")
-MAGNIFIED = "the field of view is of another size than in training: check the magnification"
-
-
-class Outputs(NamedTuple):
-    """The graph's outputs, in its order, which is alphabetical."""
-
-    cells: np.ndarray  # (row, column): near 1 on cells and -1 on bare dish
-    colony: np.ndarray  # (row, column): high inside colonies
-    evidence: np.ndarray  # (row, column, class): logits, whose mean is the image's
-    pooled: np.ndarray  # (feature,)
-    probabilities: np.ndarray  # (class,)
+from cellcore.notes import Note
+from mil_net.card import KIND, ActivationOutline, Card
+from mil_net.encoding import encode
+from mil_net.outlines.coverage import bundled
+from mil_net.outlines.learnt import ColonyMap, all_cells, find_colonies, is_empty
+from mil_net.result import BORDERLINE, INDISTINCT, MAGNIFIED, NO_COLONY, UNFAMILIAR, Result, decided
+from mil_net.sample import Sample, take_in
 
 
 class Grader:
@@ -38,40 +27,48 @@ class Grader:
         self, card: Card, graph: bytes, weights: bytes, *, threads: int = 0, fingerprint: str = ""
     ) -> None:
         self.card, self.fingerprint = card, fingerprint
-        self._engine, self._weights = Engine(graph, threads), weights
+        self._engine, self._weights, self.outliner = Engine(graph, threads), weights, bundled(threads)
 
     @property
     def classes(self) -> tuple[str, ...]:
         return self.card.classes
 
-    def grade(self, image: Image | np.ndarray | str | PathLike) -> Result:
-        """An array is (y, x) or colour (y, x, 3), of any size and type."""
-        card, image = self.card, as_image(image)
-        small, channel_note = working_copy(image, card.channels, card.framing.working_px)
-        pixels = np.asarray(small.pixels)
-        outputs = Outputs(*(output[0] for output in self._engine(framed(pixels, card.framing)[None])))
-        found = find_colonies(pixels, outputs.cells, outputs.colony, card.outline)
-        if found.empty:
-            return Result(None, {}, NO_COLONY, False, image.shape, found, np.zeros((1, 1)))
+    def grade(
+        self,
+        image: ImageLike,
+        *,
+        axes: str | None = None,
+        channel: int | str | None = None,
+        project: str | None = None,
+        spacing_um: float | Sequence[float] | None = None,
+        progress: OnProgress | None = None,
+    ) -> Result:
+        """Grade a field or a whole well, given as for `read_image`, and each colony in it."""
+        found = read_image(image, axes=axes, channel=channel, project=project, spacing_um=spacing_um)
+        with reporting_to(progress):
+            return self.grade_sample(self.take_in(found))
 
-        best, second = np.argsort(-outputs.probabilities, kind="stable")[:2]
-        field, usual = field_um(image), card.field_um
+    def take_in(self, image: Image) -> Sample:
+        return take_in(image, self.card.channels, self.card.preprocessing, self.outliner)
+
+    def grade_sample(self, sample: Sample) -> Result:
+        card, coverage, spacing = self.card, sample.coverage, sample.image.spacing_um
+        if is_empty(coverage, spacing, card.outline):
+            return _result(sample, ColonyMap(coverage.log_odds, [], 0), [NO_COLONY])
+        seen = encode(sample, card, self._engine)
+        found = find_colonies(coverage, spacing, seen.colony, card.outline, seen.fields)
+        grade, probabilities = decided(seen.logits, list(self.classes))
+        second, best = sorted(probabilities.values())[-2:]
         doubts = {
-            BORDERLINE: outputs.probabilities[best] - outputs.probabilities[second] < card.clear_lead,
-            UNFAMILIAR: not card.familiar.includes(outputs.pooled),
-            MAGNIFIED: field and usual and not usual[0] <= field <= usual[1],
-            INDISTINCT: found.indistinct,
+            BORDERLINE: best - second < card.clear_lead,
+            UNFAMILIAR: not seen.is_familiar,
+            MAGNIFIED: seen.is_magnified,
+            INDISTINCT: not found.pieces and not isinstance(card.outline, ActivationOutline),
         }
+        if doubts[INDISTINCT]:
+            found = all_cells(coverage)._replace(log_odds=found.log_odds)
         notes = [note for note, applies in doubts.items() if applies]
-        return Result(
-            self.classes[best],
-            dict(zip(self.classes, outputs.probabilities.tolist(), strict=True)),
-            "; ".join(filter(None, [*notes, channel_note])),
-            bool(notes),
-            image.shape,
-            found,
-            outputs.evidence[..., best] - outputs.evidence[..., second],
-        )
+        return _result(sample, found, notes, grade, probabilities, seen.evidence)
 
     def save(self, folder: str | PathLike, *, overwrite: bool = False) -> None:
         save_model(Path(folder), KIND, self.card, self._engine.graph, self._weights, overwrite=overwrite)
@@ -87,3 +84,25 @@ def load(folder: str | PathLike, *, threads: int = 0) -> Grader:
     """`threads` work on each image; 0 means all cores."""
     stored = load_model(Path(folder), KIND, Card)
     return Grader(stored.card, stored.graph, stored.weights, threads=threads, fingerprint=stored.fingerprint)
+
+
+def _result(
+    sample: Sample,
+    found: ColonyMap,
+    notes: Sequence[Note],
+    grade: str | None = None,
+    probabilities: dict[str, float] | None = None,
+    evidence: np.ndarray | None = None,
+) -> Result:
+    return Result(
+        grade=grade,
+        probabilities=probabilities or {},
+        notes=(*notes, *sample.notes),
+        min_diameter_px=found.min_diameter_px,
+        _view=sample.view,
+        _spacing_um=sample.image.spacing_um,
+        _coverage=sample.coverage,
+        _pieces=found.pieces,
+        _log_odds=found.log_odds,
+        _evidence=np.zeros((0, 0, 0)) if evidence is None else evidence,
+    )

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from mil_net.architecture import Framing, Unet
-from mil_net.card import ActivationOutline, Blend, LearntOutline, Texture
+from mil_net.card import ActivationOutline, Framing, LearntOutline, Preprocessing, Unet
 
 WORKING_PX = 640
+PREPROCESSING = Preprocessing(paint_over=False, upright=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,9 +29,8 @@ class Pretrained:
 
     repository: str  # on the Hugging Face Hub
     revision: str
-    views: int  # turned and mirrored copies of each image that the head learns from
     penalty: float  # on the head's squared weights
-    outline: LearntOutline  # training fills in its `colony`
+    outline: LearntOutline  # where there is no bare dish; masks may change its weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +39,7 @@ class Recipe:
     encoder: Scratch | Pretrained
     framing: Framing
     colour: bool  # colour images stay in colour
+    preprocessing: Preprocessing = PREPROCESSING
     clear_lead: float = 0.5  # with two classes, a probability of 0.75
 
 
@@ -54,31 +54,10 @@ PAPER_ENCODER = Scratch(
     decay_steps=20_000,
     outline=ActivationOutline(opening_px=20),
 )
-OUTLINE = LearntOutline(
-    texture=Texture(
-        contrast=1.6,
-        smooth=0.012,
-        clear_contrast=4,
-        rough=0.008,
-        noise_ratio=0.7,  # camera noise has under half of this
-        smallest_share=0.003,
-        floors=(1e-3, 1e-2, 0.35),
-        median_px=11,
-        rim_px=41,
-    ),
-    cells=Blend(network_weight=2, texture_weight=4, texture_offset=0),
-    colony=None,
-    sure_cells=0.5,
-    opening_px=11,
-    smallest_area_px=450,
-    smallest_share=0.01,
-    hole_share=0.02,
-    empty_share=0.003,  # a dead cell or two
-)
+OUTLINE = LearntOutline(colony_weight=4, covered_weight=0, offset=0, smallest_share=0.0015, hole_share=0.02)
 DINOV2_SMALL = Pretrained(
     repository="facebook/dinov2-small",
     revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
-    views=2,
     penalty=0.1,
     outline=OUTLINE,
 )

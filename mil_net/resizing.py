@@ -1,4 +1,4 @@
-"""From an image of any size to the small arrays that grading works on."""
+"""From an image of any size to the small arrays that the networks work on."""
 
 import math
 from collections.abc import Sequence
@@ -6,53 +6,51 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from cellcore.artefacts import without_artefacts
-from cellcore.errors import InputError
-from cellcore.images import Image, fit_channels
-from cellcore.tiling import tiles
-from mil_net.architecture import Framing
+from cellcore.images import Image
+from cellcore.tiling import Window, tiles
 
-SMALLEST_PX = 32
 _BLOCK_PX = 2048
 
 
-def working_copy(image: Image, channels: int, side_px: int) -> tuple[Image, str]:
-    """The image as training and grading take it in, and a note on its channels or ""."""
-    image, note = fit_channels(without_artefacts(image), channels, channels == 3, 2)
-    if min(image.shape) < SMALLEST_PX:
-        raise InputError(
-            f"the image is {image.shape[1]}×{image.shape[0]} pixels, and grading needs {SMALLEST_PX} a side. "
-            "Give it the whole field."
+def shrink(image: Image, side_px: int, window: Window | None = None) -> np.ndarray:
+    """Finite float32 (y, x, channel) of the image or a window of it, at most `side_px` a side."""
+    window = window or tuple(slice(0, side) for side in image.shape)
+    shape = [part.stop - part.start for part in window]
+    scale = min(1, side_px / max(shape))
+    # Whole bins are several times quicker than any other ratio.
+    small = binned(image, window, max(1, max(shape) // side_px))
+    return resize(small, [max(1, round(side * scale)) for side in shape])
+
+
+def binned(image: Image, window: Window, factor: int) -> np.ndarray:
+    """The means of a window's squares of `factor` pixels, as finite float32 (y, x, channel). Gaps are 0.
+
+    A large window is read block by block.
+    """
+    shape = [math.ceil((part.stop - part.start) / factor) for part in window]
+    if factor == 1:
+        return _read(image, window)
+    result = np.empty((*shape, image.channels), np.float32)
+    for tile in tiles(shape, [max(1, _BLOCK_PX // factor)] * 2):
+        block = _read(
+            image,
+            tuple(
+                slice(whole.start + part.start * factor, min(whole.start + part.stop * factor, whole.stop))
+                for whole, part in zip(window, tile.core, strict=True)
+            ),
         )
-    pixels = shrink(image, side_px)
-    spacing = image.spacing_um and tuple(np.multiply(image.spacing_um, image.shape) / pixels.shape[:2])
-    return Image(pixels, spacing, colour=channels == 3), note
+        result[tile.core] = resize(padded(block, factor, cv2.BORDER_REPLICATE), result[tile.core].shape[:2])
+    return result
 
 
-def framed(pixels: np.ndarray, framing: Framing) -> np.ndarray:
-    """A working copy (y, x, channel) at the size of the encoder's input."""
-    return resize(pixels, framing.size(pixels.shape))
-
-
-def field_um(image: Image) -> float | None:
-    """The side of a square as large as the field of view, if the image knows its pixel size."""
-    return math.sqrt(math.prod([*image.spacing_um, *image.shape])) if image.spacing_um else None
-
-
-def shrink(image: Image, side_px: int) -> np.ndarray:
-    """Finite float32 (y, x, channel), at most `side_px` a side. A large image is read block by block."""
-    factor = max(1, max(image.shape) // side_px)
-    binned = np.empty((*(math.ceil(side / factor) for side in image.shape), image.channels), np.float32)
-    for tile in tiles(binned.shape[:2], [max(1, _BLOCK_PX // factor)] * 2):
-        window = tuple(slice(part.start * factor, part.stop * factor) for part in tile.core)
-        block = _finite(np.asarray(image.pixels[window], np.float32))
-        # Whole bins are several times quicker than any other ratio.
-        rows, columns = binned[tile.core].shape[:2]
-        if block.shape[:2] != (rows * factor, columns * factor):
-            block = np.pad(block, [(0, -side % factor) for side in block.shape[:2]] + [(0, 0)], "edge")
-        binned[tile.core] = resize(block, (rows, columns))
-    scale = min(1, side_px / max(image.shape))
-    return resize(binned, [max(1, round(side * scale)) for side in image.shape])
+def padded(values: np.ndarray, step: int, border: int = cv2.BORDER_REFLECT) -> np.ndarray:
+    """(y, x) or (y, x, channel), made longer at its bottom and right so that `step` divides its sides."""
+    below, right = (-side % step for side in values.shape[:2])
+    if not below and not right:
+        return values
+    return cv2.copyMakeBorder(values, 0, below, 0, right, border).reshape(
+        len(values) + below, -1, *values.shape[2:]
+    )
 
 
 def resize(values: np.ndarray, shape: Sequence[int]) -> np.ndarray:
@@ -62,14 +60,8 @@ def resize(values: np.ndarray, shape: Sequence[int]) -> np.ndarray:
     return resized.reshape(*shape, *values.shape[2:])
 
 
-def turn(pixels: np.ndarray, view: int) -> np.ndarray:
-    """One of the eight turned and mirrored views of (y, x, ...). Views 0 to 3 keep the shape."""
-    pixels = pixels[:: -1 if view & 1 else 1, :: -1 if (view + 1) & 2 else 1]
-    return pixels.swapaxes(0, 1) if view & 4 else pixels
-
-
-def _finite(block: np.ndarray) -> np.ndarray:
-    valid = np.isfinite(block)
-    if valid.all():
-        return block
-    return np.where(valid, block, np.median(block[valid]) if valid.any() else np.float32(0))
+def _read(image: Image, window: Window) -> np.ndarray:
+    block = np.ascontiguousarray(image.pixels[window], np.float32)
+    if image.pixels.dtype.kind == "f" and not (finite := np.isfinite(block)).all():
+        block = np.where(finite, block, np.median(block[finite]) if finite.any() else np.float32(0))
+    return block if image.valid is None else block * image.valid[window][..., None]

@@ -1,71 +1,86 @@
 """What grading one image gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from mil_net.outlines import Found, trace
-from mil_net.resizing import resize
+from cellcore.notes import Note
+from cellcore.novelty import unfamiliar_note
+from mil_net.outlines.colonies import Colony, Outlines
+from mil_net.outlines.pieces import Piece
 
-NO_COLONY = "no colony"
+NO_COLONY = Note("no colony", "no colony", doubtful=False)
+BORDERLINE = Note("borderline", "borderline: check it by eye")
+INDISTINCT = Note("indistinct", "no colony stands out, so all the cells are outlined: check it by eye")
+UNFAMILIAR = Note("unfamiliar", unfamiliar_note("add images like it to the training set"))
+MAGNIFIED = Note(
+    "magnified", "the field of view is of another size than in training: check the magnification"
+)
+
+_SAMPLED_PX = 20_000  # of a colony, whose evidence is averaged
 
 
-@dataclass(frozen=True)
-class Colony:
-    outline: np.ndarray  # (n, 2) as (y, x), with the first pixel's centre at 0
-    centre: tuple[float, float]  # (y, x)
-    area_px: int
-    evidence_share: float  # of what speaks for the image's grade in all its colonies
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result(Outlines):
+    """An image's grade, and its colonies with theirs. The mask and the area are those of the colonies."""
 
-
-@dataclass(frozen=True, eq=False)
-class Result:
     grade: str | None  # None for an empty field
     probabilities: dict[str, float]  # by class; empty without a grade
-    note: str
-    needs_review: bool
-    shape: tuple[int, ...]  # the image's (y, x)
-    _found: Found
-    _evidence: np.ndarray  # (row, column): how far each patch favours the grade over the next best
-
-    @property
-    def mask(self) -> np.ndarray:
-        """(y, x) bool, at the image's size."""
-        return (self._found.numbers > 0)[self._sources[0]][:, self._sources[1]]
+    _log_odds: np.ndarray = field(repr=False)  # of lying in a colony, at the size of the coverage's maps
+    _evidence: np.ndarray = field(repr=False)  # (row, column, class): the logits of each patch
 
     @property
     def soft_mask(self) -> np.ndarray:
         """(y, x) from 0 to 1, at the image's size: the mask before its threshold and cleaning."""
-        return resize(self._found.soft, self.shape).clip(0, 1)
+        return np.asarray(self._at_full_size(0.5 + 0.5 * np.tanh(self._log_odds / 2)))
 
     @property
     def area_px(self) -> int:
         return sum(colony.area_px for colony in self.colonies)
 
+    @property
+    def percent_by_grade(self) -> dict[str, float]:
+        """The share of the colonies' area that has each grade; empty without colonies."""
+        return {
+            grade: 100
+            * sum(colony.area_px for colony in self.colonies if colony.grade == grade)
+            / self.area_px
+            for grade in (self.probabilities if self.colonies else ())
+        }
+
     @cached_property
     def colonies(self) -> list[Colony]:
-        """Largest first."""
-        numbers = self._found.numbers
-        heights, widths = map(np.bincount, self._sources)  # of the working copy's pixels, in the image's
-        tops, lefts = (np.append(0, sizes.cumsum()) for sizes in (heights, widths))
-        pixel_areas = np.outer(heights, widths).astype(float)
+        """Largest first. Each is graded by the mean evidence of its own patches."""
+        if not self._pieces:
+            return []
+        classes, colonies = list(self.probabilities), [self._measured(piece) for piece in self._pieces]
+        second, best = np.argsort(list(self.probabilities.values()))[-2:]
+        evidence = [self._evidence_in(piece) for piece in self._pieces]
+        support = [
+            colony.area_px * float((own[:, best] - own[:, second]).clip(1e-9).mean())
+            for colony, own in zip(colonies, evidence, strict=True)
+        ]
+        graded = []
+        for colony, own, part in zip(colonies, evidence, support, strict=True):
+            grade, probabilities = decided(own.mean(axis=0), classes)
+            share = part / sum(support)
+            graded.append(replace(colony, grade=grade, probabilities=probabilities, evidence_share=share))
+        return graded
 
-        def totals(values: np.ndarray | float) -> np.ndarray:
-            return np.bincount(numbers.ravel(), (pixel_areas * values).ravel())[1:]
+    @property
+    def _mask_map(self) -> np.ndarray:
+        return self._numbers > 0
 
-        areas, evidence = totals(1), totals(resize(self._evidence, numbers.shape).clip(1e-9))
-        ys, xs = totals((tops[:-1] + tops[1:] - 1)[:, None] / 2), totals((lefts[:-1] + lefts[1:] - 1) / 2)
-        colonies = []
-        for index, area in enumerate(areas.tolist()):
-            rows, columns = trace(numbers == index + 1).T
-            outline = np.stack([tops[rows], lefts[columns]], axis=1) - 0.5
-            centre = float(ys[index] / area), float(xs[index] / area)
-            colonies.append(Colony(outline, centre, round(area), float(evidence[index] / evidence.sum())))
-        return colonies
+    def _evidence_in(self, piece: Piece) -> np.ndarray:
+        """(pixel, class), for pixels spread over the piece."""
+        inside = np.flatnonzero(piece.mask)
+        places = np.unravel_index(inside[:: 1 + len(inside) // _SAMPLED_PX], piece.mask.shape)
+        axes = zip(places, piece.window, self._evidence.shape, self._log_odds.shape, strict=False)
+        return self._evidence[tuple((at + part.start) * patches // side for at, part, patches, side in axes)]
 
-    @cached_property
-    def _sources(self) -> list[np.ndarray]:
-        """For each row of the image, then each column, the one of the working copy that it lies in."""
-        sizes = zip(self.shape, self._found.numbers.shape, strict=True)
-        return [(2 * np.arange(full) + 1) * small // (2 * full) for full, small in sizes]
+
+def decided(logits: np.ndarray, classes: list[str]) -> tuple[str, dict[str, float]]:
+    """The grade, and each class's probability."""
+    odds = np.exp(logits.astype(float) - logits.max())
+    return classes[int(logits.argmax())], dict(zip(classes, (odds / odds.sum()).tolist(), strict=True))

@@ -6,6 +6,7 @@ differentiating cells. Area, brightness and contrast are drawn without regard to
     python -m mil_net.simulate FOLDER [--images 40] [--seed 0]
 """
 
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,8 @@ import numpy as np
 import typer
 
 from cellcore.console import say
+
+_OPTICS = ((0.25, 0.12), (0.04, 0.05))  # the halo and the contrast, in phase contrast and in bright field
 
 
 class Simulated(NamedTuple):
@@ -29,21 +32,24 @@ def simulate_field(
     """One field in phase contrast or bright field, with `colonies` (or one to three) "good" or "bad" ones."""
     rng = np.random.default_rng(seed)
     count = int(rng.integers(1, 4)) if colonies is None else colonies
-    differentiation = {"good": rng.uniform(0, 0.2), "bad": rng.uniform(0.4, 1)}[label]
-    halo, contrast = [(0.25, 0.12), (0.04, 0.05)][rng.integers(2)]  # phase contrast, bright field
+    differentiation, optics = _differentiation(rng, label), _OPTICS[rng.integers(2)]
     mask = np.zeros(shape, bool)
     for _ in range(count):
         mask |= _colony(rng, mask, rng.uniform(0.12, 0.4) * mask.size / count, differentiation)
+    return Simulated(_picture(rng, shape, optics, [(mask, differentiation)] if count else []), mask, label)
 
-    light = 1 + rng.uniform(0.01, 0.06) * _smooth_noise(rng, shape, 160) + _debris(rng, shape)
-    if count:
-        cells = _cells(rng, mask, differentiation)
-        cells = (cells - cells[mask].mean()) / cells[mask].std() * contrast * rng.uniform(0.7, 1.3)
-        body = _blur(mask, 1)
-        light += body * (cells + contrast * rng.uniform(-0.8, 0.3))
-        light += halo * (_blur(mask, 3) - body).clip(0)
-    image = light * rng.uniform(90, 160) + rng.normal(0, rng.uniform(1, 3), shape)
-    return Simulated(image.clip(0, 255).round().astype(np.uint8), mask, label)
+
+def simulate_mixed(
+    labels: Sequence[str], seed: int, *, shape: tuple[int, int] = (384, 512)
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """One field with a colony for each of `labels`, and those colonies' masks."""
+    rng, taken, parts = np.random.default_rng(seed), np.zeros(shape, bool), []
+    for label in labels:
+        differentiation = _differentiation(rng, label)
+        mask = _colony(rng, taken, rng.uniform(0.12, 0.3) * taken.size / len(labels), differentiation)
+        taken |= _blur(mask, 5) > 0.02
+        parts.append((mask, differentiation))
+    return _picture(rng, shape, _OPTICS[rng.integers(2)], parts), [mask for mask, _ in parts]
 
 
 def simulate_colonies(images: int, seed: int = 0) -> list[Simulated]:
@@ -76,6 +82,29 @@ def write_colonies(folder: Path, images: int = 40, seed: int = 0) -> None:
             (folder / subfolder).mkdir(parents=True, exist_ok=True)
             (folder / subfolder / f"field{seed}-{index:03}.png").write_bytes(encode_png(pixels))
     say(f"Wrote {images} fields to {folder / 'images'}, and their masks to {folder / 'masks'}.")
+
+
+def _differentiation(rng: np.random.Generator, label: str) -> float:
+    return {"good": rng.uniform(0, 0.2), "bad": rng.uniform(0.4, 1)}[label]
+
+
+def _picture(
+    rng: np.random.Generator,
+    shape: tuple[int, int],
+    optics: tuple[float, float],
+    parts: Sequence[tuple[np.ndarray, float]],
+) -> np.ndarray:
+    """`parts` are masks, each with its differentiation."""
+    halo, contrast = optics
+    light = 1 + rng.uniform(0.01, 0.06) * _smooth_noise(rng, shape, 160) + _debris(rng, shape)
+    for mask, differentiation in parts:
+        cells = _cells(rng, mask, differentiation)
+        cells = (cells - cells[mask].mean()) / cells[mask].std() * contrast * rng.uniform(0.7, 1.3)
+        body = _blur(mask, 1)
+        light += body * (cells + contrast * rng.uniform(-0.8, 0.3))
+        light += halo * (_blur(mask, 3) - body).clip(0)
+    image = light * rng.uniform(90, 160) + rng.normal(0, rng.uniform(1, 3), shape)
+    return image.clip(0, 255).round().astype(np.uint8)
 
 
 def _colony(

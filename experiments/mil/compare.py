@@ -9,30 +9,33 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score, roc_curve
 
-from cellcore.images import thumbnail
+from cellcore.report import thumbnail
 from experiments.mil.data import Dataset
 from experiments.mil.methods import PICTURED, Budget, Trial
-from experiments.mil.tables import HOLD_OUT, TITLES
+from experiments.mil.tables import FOLDS, HOLD_OUT, TITLES
 from experiments.mil.trials import run_trials, splits
-from mil_net.outlines import weak_mask
+from mil_net.outlines.learnt import weak_mask
 from mil_net.recipes import PAPER_ENCODER
 from mil_net.resizing import resize
 
 Trials = Mapping[str, Mapping[str, Trial]]  # by method, then split
 
 
-def compare(data: Dataset, methods: Sequence[str], budget: Budget, folder: Path) -> dict[str, Any]:
-    """Write the figures to `folder`, and return the scores."""
-    tests = splits(data, budget.seed)
+def compare(
+    data: Dataset, methods: Sequence[str], budget: Budget, folder: Path, *, folds: bool = True
+) -> dict[str, Any]:
+    """Write the figures to `folder`, and return the scores. Without `folds`, run only the hold-out split."""
+    tests = {name: test for name, test in splits(data, budget.seed).items() if folds or name == HOLD_OUT}
     trials: dict[str, dict[str, Trial]] = {method: {} for method in methods}
-    for method, split, trial in run_trials(data, methods, budget, folder / "trials"):
+    for method, split, trial in run_trials(data, methods, tests, budget, folder / "trials"):
         trials[method][split] = trial
-    folds = [split for split in tests if split != HOLD_OUT]
-    true = np.concatenate([data.targets[tests[split]] for split in folds])
+    shown = [split for split in tests if split != HOLD_OUT] or [HOLD_OUT]
+    true = np.concatenate([data.targets[tests[split]] for split in shown])
     pooled = {
-        method: np.concatenate([own[split].scores for split in folds]) for method, own in trials.items()
+        method: np.concatenate([own[split].scores for split in shown]) for method, own in trials.items()
     }
-    _roc_figure(true, pooled).savefig(folder / f"roc-{data.name}.png")
+    title = "Five folds, pooled" if folds else "The hold-out split"
+    _roc_figure(true, pooled, title).savefig(folder / f"roc-{data.name}.png")
     _mask_figure(data, tests[HOLD_OUT], trials).savefig(folder / f"masks-{data.name}.png")
     return {
         "data": data.name,
@@ -46,8 +49,8 @@ def compare(data: Dataset, methods: Sequence[str], budget: Budget, folder: Path)
                 "recipe": "tuned" if method == "tuned" else "paper",
                 "training": own[HOLD_OUT].training,
                 HOLD_OUT: _scores(data.targets[tests[HOLD_OUT]], own[HOLD_OUT].scores),
-                "five folds": _scores(true, pooled[method]),
             }
+            | ({FOLDS: _scores(true, pooled[method])} if folds else {})
             for method, own in trials.items()
         },
     }
@@ -69,12 +72,12 @@ def _scores(true: np.ndarray, scores: np.ndarray) -> dict[str, float]:
     }
 
 
-def _roc_figure(true: np.ndarray, pooled: Mapping[str, np.ndarray]) -> Figure:
+def _roc_figure(true: np.ndarray, pooled: Mapping[str, np.ndarray], title: str) -> Figure:
     figure = Figure((5.5, 5), layout="constrained")
     axes = figure.subplots()
     for method, scores in pooled.items():
         axes.plot(*roc_curve(true, _no_grade_is_wrong(true, scores))[:2], label=TITLES[method])
-    axes.set(xlabel="false positive rate", ylabel="true positive rate", title="Five folds, pooled")
+    axes.set(xlabel="false positive rate", ylabel="true positive rate", title=title)
     axes.legend(loc="lower right")
     return figure
 

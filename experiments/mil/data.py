@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cellcore.images import Image, as_image
-from mil_net.examples import load_examples
+from mil_net import Image, read_image
+from mil_net.labels.reading import from_folder
 from mil_net.simulate import simulate_colonies
 
 PAPER_IMAGES = 94
@@ -33,7 +33,7 @@ def simulated(seed: int, images: int = PAPER_IMAGES) -> Dataset:
     fields = simulate_colonies(images, seed)
     return Dataset(
         "simulated",
-        [as_image(field.image) for field in fields],
+        [read_image(field.image) for field in fields],
         [field.label for field in fields],
         positive="good",
         masks=[field.mask for field in fields],
@@ -44,10 +44,10 @@ def glas(folder: Path) -> Dataset:
     """`images/`, `masks/`, and `labels.csv` with image, label, patient and split."""
     with (folder / "labels.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
-    masks = [as_image((folder / "masks" / row["image"]).with_suffix(".png")) for row in rows]
+    masks = [read_image((folder / "masks" / row["image"]).with_suffix(".png")) for row in rows]
     return Dataset(
         "glas",
-        [as_image(folder / "images" / row["image"]) for row in rows],
+        [read_image(folder / "images" / row["image"]) for row in rows],
         [row["label"] for row in rows],
         positive="malignant",
         groups=[row["patient"] for row in rows],
@@ -58,7 +58,7 @@ def glas(folder: Path) -> Dataset:
 
 def mamaeva(folder: Path) -> Dataset:
     """The images of Zenodo record 7316404, with names such as `100Ax40_bad.png`."""
-    examples = load_examples(folder, classes=("good", "bad"))
+    examples = list(from_folder(folder, classes=("good", "bad")))
     return Dataset(
         "mamaeva",
         [example.image for example in examples],

@@ -18,7 +18,7 @@ class Remembering(FrozenEncoder):
     def features(self, pixels: np.ndarray) -> np.ndarray:
         key = pixels.shape, hashlib.sha256(pixels.tobytes()).digest()
         if key not in self.seen:
-            self.seen[key] = super().features(pixels)
+            self.seen[key] = super().features(pixels).astype(np.float16)  # as training keeps them
         return self.seen[key]
 
 

@@ -16,16 +16,17 @@ from experiments.mil import networks
 from experiments.mil.data import Dataset
 from experiments.mil.encoders import train_tuned
 from experiments.mil.features import describe
-from mil_net.architecture import Unet
+from mil_net.card import Unet
 from mil_net.nn.scratch import Trainer, build_mil_net, count_steps
 from mil_net.recipes import PAPER, PAPER_ENCODER, Scratch
-from mil_net.resizing import framed, resize, working_copy
+from mil_net.resizing import resize, shrink
+from mil_net.sample import framed
 
 
 @dataclass(frozen=True)
 class Budget:
-    epochs: int
-    max_steps: int | None  # for the networks that take images
+    epochs: int  # the same for every network that is trained from scratch
+    max_steps: int | None  # stops those that take images early, to check that the code runs
     seed: int
 
 
@@ -42,8 +43,8 @@ PICTURED = 4
 
 def grey_squares(data: Dataset, chosen: np.ndarray) -> np.ndarray:
     """(n, 256, 256, 1): what the paper recipe sees."""
-    copies = [working_copy(data.images[index], 1, PAPER.framing.working_px)[0] for index in chosen]
-    return np.stack([framed(np.asarray(copy.pixels), PAPER.framing) for copy in copies])
+    copies = (shrink(data.images[index], PAPER.framing.working_px) for index in chosen)
+    return np.stack([framed(copy.mean(axis=-1, keepdims=True), PAPER.framing) for copy in copies])
 
 
 class Network:
@@ -67,6 +68,7 @@ class Network:
         positive = softmax(self.trainer.logits(np.concatenate(unseen)), axis=1)[:, 1]
         training = {
             "steps": steps,
+            "stopped_early": steps < count_steps(self.settings, len(pixels)),
             "batch": self.settings.batch,
             "epochs": round(steps * self.settings.batch / len(pixels), 2),
             "weights": sum(int(np.prod(part.shape)) for part in self.trainer.model.trainable_weights),

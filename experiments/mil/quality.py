@@ -10,15 +10,15 @@ import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from cellcore.console import say
-from cellcore.images import Image
+from cellcore.images import find_files
+from experiments.mil import robustness
 from experiments.mil.data import Dataset, simulated
 from experiments.mil.encoders import train_tuned
-from mil_net import Grader, Result
-from mil_net.grader import BORDERLINE, UNFAMILIAR
-from mil_net.resizing import framed, working_copy
+from mil_net import Grader, Image, Result
+from mil_net.sample import framed
 from mil_net.simulate import simulate_field
 
-MASKS, MASK_DRAWS = 8, 5
+MASKS, MASK_DRAWS = 8, 3
 EMPTY_FIELDS, SIMULATED_TEST_IMAGES = 20, 60
 
 
@@ -37,14 +37,17 @@ def on_glas(data: Dataset, seed: int) -> dict[str, Any]:
         "labels_only": _on_test(grader, data, test),
         "masks": MASKS,
         "with_masks": with_masks,
+        "glass": robustness.with_glass(grader, [data.images[index] for index in test], seed),
+        "turned": robustness.when_turned(grader, [data.images[index] for index in test[::8]]),
         "export_gap": _export_gap(grader, [data.images[index] for index in test]),
     }
 
 
-def on_simulated(data: Dataset, seed: int) -> dict[str, Any]:
+def on_simulated(data: Dataset, seed: int, real: Sequence[Path]) -> dict[str, Any]:
     unseen = simulated(seed + 1, SIMULATED_TEST_IMAGES)
     grader = train_tuned(data, np.arange(len(data.images)), seed)
     empty = [simulate_field("good", seed + index, colonies=0).image for index in range(EMPTY_FIELDS)]
+    empty[::2] = map(robustness.in_well, empty[::2])
     fields = list(zip(data.images, data.masks, strict=True))
     shortcuts = {
         "area": [mask.sum() for _, mask in fields],
@@ -55,6 +58,11 @@ def on_simulated(data: Dataset, seed: int) -> dict[str, Any]:
         "labels_only": _on_test(grader, unseen, np.arange(SIMULATED_TEST_IMAGES)),
         "empty_fields": EMPTY_FIELDS,
         "empty_fields_graded": sum(grader.grade(field).grade is not None for field in empty),
+        "mixed": robustness.on_mixed_fields(grader, seed),
+        "wells": robustness.on_whole_wells(grader, seed),
+        "real": robustness.on_strangers(
+            grader, [file.path for folder in real for file in find_files([folder])[:5]]
+        ),
         "shortcut_auc": {name: roc_auc_score(data.targets, values) for name, values in shortcuts.items()},
     }
 
@@ -74,8 +82,8 @@ def _on_test(grader: Grader, data: Dataset, test: np.ndarray) -> dict[str, float
     return {name: round(float(value), 4) for name, value in values.items()} | {
         "images": len(test),
         "no_colony": sum(result.grade is None for result in results),
-        "borderline": sum(BORDERLINE in result.note for result in results),
-        "unfamiliar": sum(UNFAMILIAR in result.note for result in results),
+        "borderline": sum(robustness.is_noted(result, "borderline") for result in results),
+        "unfamiliar": sum(robustness.is_noted(result, "unfamiliar") for result in results),
     }
 
 
@@ -85,7 +93,7 @@ def _export_gap(grader: Grader, images: Sequence[Image]) -> dict[str, float]:
         grader.export(Path(scratch, "model.keras"), "keras")
         model = keras.saving.load_model(Path(scratch, "model.keras"))
     card = grader.card
-    copies = [working_copy(image, card.channels, card.framing.working_px)[0] for image in images]
+    copies = [grader.take_in(image).working_copy(card.framing.working_px).image for image in images]
     inputs = [framed(np.asarray(copy.pixels), card.framing)[None] for copy in copies]
     theirs = np.concatenate([model.predict_on_batch(batch)["probabilities"] for batch in inputs])
     ours = np.array([list(grader.grade(image).probabilities.values()) for image in images])

@@ -1,7 +1,7 @@
 """The grading section of docs/results.md, from the files in experiments/results/mil."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from experiments.markdown import mean_and_spread, table
 from mil_net.card import Estimate
 
 RESULTS = Path(__file__).parents[1] / "results" / "mil"
-HOLD_OUT = "hold-out"
+HOLD_OUT, FOLDS = "hold-out", "five folds"
 TITLES = {
     "tuned": "Default recipe",
     "mil_net": "MIL-net",
@@ -47,12 +47,16 @@ def quality_text(result: Result) -> str:
         ]
     notes = f"{plain['no_colony']}; {plain['borderline']}; {plain['unfamiliar']}"
     rows.append(("Test images noted as no colony; borderline; unlike the training images", notes))
+    rows += _robustness_rows(result)
     if gap := result.get("export_gap"):
         gaps = f"{gap['mean']:.3f}; {gap['largest']:.3f}; {gap['grades_changed']}"
         rows.append(("Export against `grade`: mean and largest change in probability; grades changed", gaps))
     if "empty_fields" in result:
         rows.append(
-            ("Empty fields given a grade", f"{result['empty_fields_graded']} of {result['empty_fields']}")
+            (
+                "Empty fields given a grade, half of them inside a dark rim",
+                f"{result['empty_fields_graded']} of {result['empty_fields']}",
+            )
         )
         rows += [
             (f"AUC of colony {name} alone", f"{auc:.2f}") for name, auc in result["shortcut_auc"].items()
@@ -64,27 +68,53 @@ def quality_text(result: Result) -> str:
     )
 
 
+def _robustness_rows(result: Result) -> Iterator[tuple[str, str]]:
+    for way, changed in result.get("glass", {}).items():
+        yield f"Grades that change with 40% glass, {way}", f"{changed} of {result['labels_only']['images']}"
+    if turned := result.get("turned"):
+        yield (
+            f"Largest change in area over the turns and mirror images of {turned['images']} images",
+            f"{turned['largest_change']:.1%}",
+        )
+    for key, where in {"mixed": "fields that mix the grades", "wells": "whole wells"}.items():
+        if own := result.get(key):
+            yield (
+                f"Colonies in {where}: found; graded rightly",
+                f"{own['found']} of {own['colonies']}; {own['right']}",
+            )
+            yield "Mean error in their percent of good area", f"{own['percent_error']:.1f} points"
+    if (real := result.get("real")) and real["images"]:
+        yield (
+            "Real images graded without the note that they are unlike the training images",
+            f"{real['unnoted']} of {real['images']}",
+        )
+
+
 def comparison_text(result: Result) -> str:
     def training(done: Result) -> str:
         if "steps" not in done:
             return f"{done['epochs']} epochs" if done else "in full"
-        stopped = f"**undertrained**: {done['steps']} steps of {done['batch']}, " * (done["epochs"] < 300)
+        stopped = f"**undertrained**: {done['steps']} steps of {done['batch']}, " * done["stopped_early"]
         return f"{stopped}{done['epochs']:g} epochs"
 
+    has_folds = all(FOLDS in own for own in result["methods"].values())
     rows = [
         (
             TITLES[method],
             training(own["training"]),
-            *(f"{own['five folds'][name]:.3f} / {own[HOLD_OUT][name]:.2f}" for name in MEASURES),
+            *(
+                (f"{own[FOLDS][name]:.3f} / " if has_folds else "") + f"{own[HOLD_OUT][name]:.2f}"
+                for name in MEASURES
+            ),
         )
         for method in TITLES
         if (own := result["methods"].get(method))
     ]
     held = result["hold_out_images"]
     return (
-        f"{NAMES[result['data']]}: five folds pooled / a hold-out split of {result['images'] - held} "
-        f"and {held} images{', groups kept apart' * result['grouped']}. The positive class is "
-        f"{result['positive']}. "
+        f"{NAMES[result['data']]}: {'five folds pooled / ' * has_folds}a hold-out split of "
+        f"{result['images'] - held} and {held} images{', groups kept apart' * result['grouped']}. "
+        f"The positive class is {result['positive']}. "
         f"{result['device']}: {result['processor']}.\n\n{table(('Method', 'Training', *MEASURES), rows)}"
     )
 
@@ -134,9 +164,11 @@ colony set, which `--data mamaeva` reads and which was not run.
   each class.
 - GlaS's test images are its official split, which shares patients with its training split. The simulator's
   come from another seed.
-- The recipe was chosen on GlaS's training split and on other simulator seeds, and the texture thresholds
-  also by eye on five unlabelled iPSC images. GlaS's five folds include that training split, so they may
-  flatter it.
+- The recipe was chosen on GlaS's training split and on other simulator seeds. GlaS's five folds include that
+  training split, so they may flatter it.
+- Glass is an even light grey with a little noise. A colony counts as found if one outline covers half of it.
+  The whole wells are nine mixed fields inside a dark rim, with no pixel size. The real images are the first
+  five of each folder given with `--real`: iPSC colonies, phase contrast, bright field and histology.
 - The best published average precision on GlaS from image labels is 82.0, and 96.8 from all masks (Rony et
   al. 2023, with a different split and protocol).
 
@@ -147,11 +179,11 @@ colony set, which `--data mamaeva` reads and which was not run.
 {texts("timing")}
 ### The paper's comparison
 
-`python experiments/run_mil.py --max_steps 16`, and again with `--data glas --data_dir DIR`. It also draws
-the ROC curves and the masks.
+`python experiments/run_mil.py --methods tuned,svm,v_cnn`, and again with `--data glas --data_dir DIR`. It
+also draws the ROC curves and the masks.
 
-The paper trains for 300 epochs, which takes hours a fold on a CPU, and no GPU was at hand. **An
-undertrained row shows only that the code runs, and says nothing about its method.** Epochs are those of the
-hold-out split.
+**MIL-net and the three other image networks have no rows, because they have not been trained for long enough
+to say anything about them.** The paper's 300 epochs take hours a fold on a CPU. `--nofolds --epochs 60`
+compares them all on the hold-out split at one equal budget.
 
 {texts("compare")}"""

@@ -13,10 +13,10 @@ from cellcore.images import encode_png
 from cellcore.tables import encode_table
 from experiments.mil.data import Dataset
 from experiments.mil.methods import grey_squares
-from mil_net.folds import FOLDS
 from mil_net.nn.pretrained import download
 from mil_net.nn.scratch import Trainer, build_mil_net, count_steps
 from mil_net.recipes import DINOV2_SMALL, PAPER_ENCODER
+from mil_net.training.folds import FOLDS
 
 TIMED_STEPS = 5
 

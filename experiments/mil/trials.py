@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +11,8 @@ from cellcore.console import say
 from experiments.mil.data import Dataset
 from experiments.mil.methods import METHODS, Budget, Trial
 from experiments.mil.tables import HOLD_OUT
-from mil_net.folds import assign_folds
 from mil_net.recipes import PAPER, TUNED
+from mil_net.training.folds import assign_folds
 
 
 def splits(data: Dataset, seed: int) -> dict[str, np.ndarray]:
@@ -24,7 +24,7 @@ def splits(data: Dataset, seed: int) -> dict[str, np.ndarray]:
 
 
 def run_trials(
-    data: Dataset, methods: Sequence[str], budget: Budget, folder: Path
+    data: Dataset, methods: Sequence[str], tests: Mapping[str, np.ndarray], budget: Budget, folder: Path
 ) -> Iterator[tuple[str, str, Trial]]:
     """Yield (method, split, trial). A saved trial is used again only for the same data, recipe and budget."""
     digest = hashlib.sha256(repr((data.labels, data.groups, budget)).encode())
@@ -34,7 +34,7 @@ def run_trials(
         recipe = TUNED if name == "tuned" else PAPER
         key = hashlib.sha256(digest.digest() + repr(recipe).encode()).hexdigest()[:12]
         method = None
-        for split, test in splits(data, budget.seed).items():
+        for split, test in tests.items():
             path = folder / data.name / f"{name}-{key}" / f"{split}.npz"
             if not path.exists():
                 say(f"{data.name}: {name}, {split}")

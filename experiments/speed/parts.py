@@ -12,7 +12,7 @@ from cellcore.errors import InputError
 from experiments.speed import inputs
 from experiments.speed.bench import HERE, MIL_NET, SAU_NET, Bench, Figures
 from experiments.speed.variants import features, stacks, vendors
-from mil_net.grade_job import SAVES
+from mil_net.cli.outputs import SAVES
 
 HAS_AVX512 = "from numpy._core._multiarray_umath import __cpu_features__ as has; print(has['AVX512F'])"
 

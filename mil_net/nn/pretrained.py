@@ -14,7 +14,7 @@ from cellcore.console import say
 from cellcore.engine import Engine
 from cellcore.errors import InputError
 from cellcore.nn.export import to_onnx
-from mil_net.architecture import Vit
+from mil_net.card import Vit
 from mil_net.nn.quantise import quantise
 from mil_net.nn.vit import build_vit, load_dinov2
 from mil_net.recipes import DINOV2_SMALL, Pretrained

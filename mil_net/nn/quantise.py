@@ -1,6 +1,5 @@
 """Making the transformer's ONNX graph about twice as quick."""
 
-import logging
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,24 +11,22 @@ import cellcore.engine  # noqa: F401  (turns onnxruntime's telemetry off before 
 def quantise(graph: bytes) -> bytes:
     """Give the dense layers 8-bit arithmetic. Activations are scaled per call, so run one image a call."""
     from onnxruntime.quantization import quantize_dynamic
+    from onnxruntime.quantization.quant_utils import add_pre_process_metadata
 
     model = onnx.load_from_string(graph)
+    add_pre_process_metadata(model)  # it needs none, and the advice to run some would reach the user
     # The first block has outliers, and would cause the largest share of the error.
     dense = [node.name for node in model.graph.node if "/block" in node.name and "/block0_" not in node.name]
     with TemporaryDirectory() as scratch:
         path = Path(scratch, "model.onnx")
-        logging.disable(logging.WARNING)  # advice for the developer
-        try:
-            quantize_dynamic(
-                model,
-                path,
-                op_types_to_quantize=["MatMul"],
-                nodes_to_quantize=dense,
-                per_channel=True,
-                reduce_range=True,  # full 8-bit weights overflow on x86 processors without VNNI
-            )
-        finally:
-            logging.disable(logging.NOTSET)
+        quantize_dynamic(
+            model,
+            path,
+            op_types_to_quantize=["MatMul"],
+            nodes_to_quantize=dense,
+            per_channel=True,
+            reduce_range=True,  # full 8-bit weights overflow on x86 processors without VNNI
+        )
         model = onnx.load(path)
     _fuse_gelu(model)
     return model.SerializeToString()

@@ -9,7 +9,7 @@ from cellcore.nn.training import Batch, Logs, batches, fit, seed_everything
 from mil_net.nn.layers import MILAveragePool
 from mil_net.nn.unet import build_unet
 from mil_net.recipes import Scratch
-from mil_net.resizing import turn
+from mil_net.turning import turn
 
 
 def build_mil_net(settings: Scratch, classes: int, channels: int = 1) -> keras.Model:

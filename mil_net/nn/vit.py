@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from mil_net.architecture import Vit
+from mil_net.card import Vit
 from mil_net.nn.layers import Standardise
 
 

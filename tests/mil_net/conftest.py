@@ -29,7 +29,8 @@ def encoder_folder(tmp_path_factory):
 
     add("embeddings.patch_embeddings.projection", WIDTH, 3, PATCH_PX, PATCH_PX)
     patches = tensors["embeddings.patch_embeddings.projection.weight"]
-    patches -= patches.mean(axis=(2, 3), keepdims=True)  # so that it sees texture, and not shading
+    patches -= patches.mean(axis=(2, 3), keepdims=True)  # so that it sees texture,
+    patches[:4] += 1 / patches[0].size  # and shading in only a few features
     add("layernorm", WIDTH)
     for block in (f"encoder.layer.{number}" for number in range(BLOCKS)):
         for part in ("attention.query", "attention.key", "attention.value", "output.dense"):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 
+import mil_net
 from cellcore.annotations import read_regions
 from cellcore.images import as_image, encode_png
 from mil_net.simulate import simulate_field
@@ -49,14 +50,28 @@ def test_grading_writes_tables_masks_and_outlines_that_agree(run, training, plat
     done = run("grade", plate, "--model", training[0], "--out", out, "--save", "masks,outlines,overlay")
     assert done.exit_code == 1
     graded, broken, empty = rows(out / "grades.csv")
-    assert list(graded) == ["file", "grade", "p_bad", "p_good", "area_px", "status", "note"]
+    assert list(graded) == [
+        "file",
+        "grade",
+        "p_bad",
+        "p_good",
+        "area_px",
+        "colonies",
+        "percent_bad",
+        "percent_good",
+        "status",
+        "note",
+    ]
     assert float(graded[f"p_{graded['grade']}"]) >= 0.5
     assert (broken["status"], broken["grade"], broken["area_px"]) == ("failed", "", "")
-    assert list(empty.values())[1:] == ["", "", "", "0", "ok", "no colony"]
+    assert list(empty.values())[1:] == ["", "", "", "0", "0", "", "", "ok", "no colony"]
 
     colonies, mask = rows(out / "colonies.csv"), as_image(out / "masks" / "a.png.png")
     assert {colony["file"] for colony in colonies} == {"a.png"}
     assert sum(int(c["area_px"]) for c in colonies) == int(graded["area_px"]) == np.count_nonzero(mask.pixels)
+    assert all(float(colony[f"p_{colony['grade']}"]) >= 0.5 for colony in colonies)
+    good = sum(int(colony["area_px"]) for colony in colonies if colony["grade"] == "good")
+    assert float(graded["percent_good"]) == pytest.approx(100 * good / int(graded["area_px"]), abs=0.1)
     for suffix in (".geojson", ".zip"):
         regions = read_regions(out / "outlines" / f"a.png{suffix}", mask)
         areas = [part.sum() for _, _, part in regions.masks((slice(None), slice(None)))]
@@ -99,12 +114,13 @@ def test_the_saved_model_runs_in_plain_tensorflow_on_raw_images(run, training, g
     import tensorflow as tf
 
     assert run("export", training[0], "--out", tmp_path / "saved").exit_code == 0
-    images = np.stack([simulate_field("bad", seed, shape=(266, 392)).image for seed in (0, 1)])
+    fields = [mil_net.read_image(simulate_field("bad", seed, shape=(266, 392)).image) for seed in (0, 1)]
+    images = np.stack([grader.take_in(field).image.pixels[..., 0] for field in fields])  # turned upright
     model = tf.saved_model.load(tmp_path / "saved")
     outputs = model.serve(images[..., None].astype(np.float32))
     expected = [list(grader.grade(image).probabilities.values()) for image in images]
     np.testing.assert_allclose(outputs["probabilities"], expected, atol=0.02)
-    assert outputs["colony"].shape == (2, 19, 28)
+    assert outputs["colony"].shape == outputs["specimen"].shape == (2, 19, 28)
 
 
 @pytest.mark.parametrize(

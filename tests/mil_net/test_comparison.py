@@ -28,6 +28,11 @@ def test_a_comparison_resumes_but_never_reuses_trials_of_other_data(tmp_path, mo
     assert "| SVM | in full |" in tables.comparison_text(result | {"device": "CPU", "processor": "any"})
     assert (tmp_path / "roc-simulated.png").exists()
 
+    quick = compare(colonies, ["svm"], BUDGET, tmp_path / "quick", folds=False)
+    assert [path.name for path in (tmp_path / "quick").rglob("*.npz")] == ["hold-out.npz"]
+    assert quick["methods"]["svm"][tables.HOLD_OUT] == result["methods"]["svm"][tables.HOLD_OUT]
+    assert "five folds" not in tables.comparison_text(quick | {"device": "CPU", "processor": "any"})
+
     monkeypatch.setitem(methods.METHODS, "svm", lambda budget: 1 / 0)
     assert compare(colonies, ["svm"], BUDGET, tmp_path) == result
     with pytest.raises(ZeroDivisionError):

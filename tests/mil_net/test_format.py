@@ -9,7 +9,7 @@ import pytest
 
 import mil_net
 from cellcore.images import as_image
-from mil_net.resizing import framed
+from mil_net.sample import framed
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "grading-v1"
 RECIPES = ("tuned", "paper")
@@ -38,7 +38,9 @@ def test_a_model_of_format_1_gives_the_results_that_it_always_gave(recipe):
         assert (result.grade, result.needs_review) == (expected["grade"], expected["needs_review"]), name
         # 8-bit arithmetic rounds differently from one processor to another.
         assert result.probabilities == pytest.approx(expected["probabilities"], abs=0.01), name
-        assert [c.area_px for c in result.colonies] == pytest.approx(expected["areas_px"], rel=0.01), name
+        # The default recipe's outlines now come from the outline network.
+        areas = pytest.approx(expected["areas_px"], rel={"paper": 0.02, "tuned": 0.1}[recipe])
+        assert [colony.area_px for colony in result.colonies] == areas, name
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
@@ -54,14 +56,21 @@ def test_the_weights_of_format_1_still_fit_the_network(recipe, tmp_path):
     np.testing.assert_allclose(outputs["probabilities"][0], expected, atol=0.02)
 
 
-def test_the_thresholds_are_the_models_own(tmp_path):
+def test_learnt_outlines_of_format_1_still_follow_their_own_map(tmp_path):
     path = shutil.copytree(FIXTURE / "tuned", tmp_path / "model") / "model.json"
     card = json.loads(path.read_bytes())
-    card["outline"] |= {"smallest_area_px": 25_000, "smallest_share": 1}
+    card["outline"]["colony"] = {"network_weight": -4, "texture_weight": 0, "texture_offset": 0}
     path.write_text(json.dumps(card | {"clear_lead": 1}))
-    result = mil_net.load(path.parent).grade(images()["plain"])
-    assert len(result.colonies) == 1
+    result, plain = (mil_net.load(at).grade(images()["plain"]) for at in (path.parent, FIXTURE / "tuned"))
+    assert np.mean(result.mask != plain.mask) > 0.85
     assert "borderline" in result.note
+
+
+def test_a_model_of_format_1_is_saved_as_one_that_grades_the_same(tmp_path):
+    old, barred = mil_net.load(FIXTURE / "tuned"), images()["scale bar"]
+    old.save(tmp_path / "model")
+    assert json.loads((tmp_path / "model" / "model.json").read_bytes())["format_version"] == 2
+    assert mil_net.load(tmp_path / "model").grade(barred).probabilities == old.grade(barred).probabilities
 
 
 @pytest.mark.parametrize("border", [0, 255])

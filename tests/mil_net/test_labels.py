@@ -4,11 +4,21 @@ import pytest
 import tifffile
 
 from cellcore.errors import InputError
-from cellcore.images import encode_png
-from mil_net.checks import checked_folds, known_groups
-from mil_net.duplicates import with_shared_fields, without_duplicates
-from mil_net.examples import as_examples, load_examples
+from cellcore.images import ReadOptions, encode_png
+from mil_net.labels.reading import from_folder, from_lists
+from mil_net.recipes import TUNED
 from mil_net.simulate import simulate_colonies
+from mil_net.training.checks import checked_folds, known_groups
+from mil_net.training.duplicates import with_shared_fields, without_duplicates
+from mil_net.training.examples import read_examples
+
+
+def as_examples(*arguments):
+    return read_examples(from_lists(*arguments), TUNED)
+
+
+def load_examples(*arguments, **options):
+    return read_examples(from_folder(*arguments, **options), TUNED)
 
 
 def noise(seed, shape=(40, 40)):
@@ -53,6 +63,26 @@ def test_labels_come_from_folders_or_names(tmp_path, names):
 def test_classes_may_have_any_names_and_one_folder_a_dish(tmp_path):
     write(tmp_path, "flat/d1/a.png", "flat/d1/b.png", "tight/d2/a.png", "tight/d2/b.png")
     assert [label for label, _ in labels_of(tmp_path)] == ["flat", "flat", "tight", "tight"]
+
+
+@pytest.mark.parametrize("folder", ["", "images/", "day1/images/"])
+def test_a_third_class_lies_where_the_known_ones_do(tmp_path, folder):
+    write(tmp_path, *(f"{folder}{label}/d{n}/a.png" for n, label in enumerate(["Bad", "good", "so so"])))
+    assert [label for label, _ in labels_of(tmp_path)] == ["Bad", "good", "so so"]
+
+
+def test_a_folder_that_all_share_is_no_class(tmp_path):
+    write(
+        tmp_path, *(f"images/{place}/{n}.png" for place in ("flat/d1", "flat/d2", "tight/d3") for n in "ab")
+    )
+    assert {label for label, _ in labels_of(tmp_path)} == {"flat", "tight"}
+
+
+def test_the_files_of_one_field_are_joined_and_a_row_may_name_any_of_them(tmp_path):
+    write(tmp_path, *(f"{name}_z{z}.png" for name in "ab" for z in (1, 2)))
+    (tmp_path / "labels.csv").write_text("image,label\na_z1.png,good\nb_z2.png,bad\n")
+    options = {"pattern": r"_z(?P<z>\d)", "read": ReadOptions(project="max")}
+    assert labels_of(tmp_path, tmp_path / "labels.csv", **options) == [("good", ""), ("bad", "")]
 
 
 def test_two_readings_of_the_folders_are_not_guessed_between(tmp_path):

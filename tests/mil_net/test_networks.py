@@ -6,7 +6,7 @@ import pytest
 
 import mil_net
 from cellcore.errors import InputError
-from mil_net.architecture import Framing, Unet
+from mil_net.card import Framing, Unet
 from mil_net.nn import MILAveragePool, Standardise
 from mil_net.nn.pretrained import download, read_dinov2
 from mil_net.nn.scratch import Trainer, augmented_batch, build_mil_net
@@ -72,7 +72,7 @@ def test_the_paper_recipe_learns_and_its_model_saves_and_loads(tmp_path):
     assert [grader.grade(field(label)).grade for label in labels] == labels
 
     grader.export(tmp_path / "model.keras", "keras")
-    image = field("fine").astype(np.float32)
+    image = grader.take_in(mil_net.read_image(field("fine"))).image.pixels[..., 0].astype(np.float32)
     exported = keras.saving.load_model(tmp_path / "model.keras")(image[None, ..., None])["probabilities"]
     np.testing.assert_allclose(exported[0], list(grader.grade(image).probabilities.values()), atol=1e-4)
 

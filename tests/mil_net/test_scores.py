@@ -3,7 +3,7 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import roc_auc_score
 
-from mil_net.scores import fit_sharpness, score
+from mil_net.training.scores import fit_sharpness, score
 
 
 def test_scores_agree_with_scikit_learn():

@@ -8,8 +8,9 @@ import numpy as np
 
 from cellcore.console import say
 from cellcore.errors import InputError
-from mil_net.examples import Example
-from mil_net.resizing import resize, turn
+from mil_net.resizing import resize
+from mil_net.training.examples import Example
+from mil_net.turning import turn
 
 MOST_NAMED = 5
 LIKENESS = 0.7  # the correlation of two sketches: about 0.9 for a JPEG copy, and under 0.3 for other fields
@@ -59,7 +60,7 @@ def with_shared_fields(examples: Sequence[Example]) -> list[Example]:
 
 def _sketch(example: Example) -> np.ndarray:
     """The detail in the middle of an image. Different fields may share a well's rim and uneven light."""
-    small = resize(np.asarray(example.image.pixels).mean(axis=-1), (64, 64))
+    small = resize(example.pixels.mean(axis=-1), (64, 64))
     detail = (small - cv2.GaussianBlur(small, (0, 0), 1.5))[16:48, 16:48]
     detail = np.sign(detail) * np.sqrt(np.abs(detail))  # so that a speck of dust weighs little
     detail -= detail.mean()

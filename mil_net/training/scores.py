@@ -20,22 +20,20 @@ def score(
     An interval covers both a bootstrap over groups, since a group's errors go together, and Wilson's
     interval, which stays wide where a few images happen to be all right.
     """
-    from scipy.stats import rankdata
+    from scipy.stats import binomtest
+    from sklearn.metrics import roc_auc_score
 
     ungraded = np.isnan(probabilities).any(axis=1)
     right = np.where(ungraded, NO_GRADE, np.nan_to_num(probabilities).argmax(axis=1)) == true
     worst = np.where(ungraded[:, None], 1 - np.eye(len(classes))[true], probabilities)
     present, sizes = np.unique(true, return_counts=True)
+    ranked = present[-1:] if len(classes) == 2 else present  # two classes have the same AUC
 
     def auc(chosen: np.ndarray) -> float:
         """Each class against the rest, averaged."""
-        areas = []
-        for label in present:
-            own = true[chosen] == label
-            if not own.any() or own.all():
-                return np.nan
-            areas.append((rankdata(worst[chosen, label])[own].mean() - (own.sum() + 1) / 2) / (~own).sum())
-        return float(np.mean(areas))
+        if len(np.unique(true[chosen])) < len(present):
+            return np.nan
+        return float(np.mean([roc_auc_score(true[chosen] == k, worst[chosen, k]) for k in ranked]))
 
     def recall(label: int) -> Callable[[np.ndarray], float]:
         return lambda chosen: hits.mean() if (hits := right[chosen][true[chosen] == label]).size else np.nan
@@ -57,9 +55,9 @@ def score(
         value = float(measure(np.arange(len(true))))
         ends = [
             *np.nanquantile([measure(chosen) for chosen in resamples], [0.025, 0.975]),
-            *_wilson(value, size),
+            *binomtest(round(value * size), size).proportion_ci(method="wilson"),
         ]
-        estimates[name] = Estimate(value=value, low=min(ends), high=max(ends))
+        estimates[name] = Estimate(value=value, low=min(value, *ends), high=max(value, *ends))
     return estimates
 
 
@@ -80,8 +78,3 @@ def fit_sharpness(logits: np.ndarray, true: np.ndarray) -> float:
         return -(targets * log_softmax(logits * np.exp(log_factor) / scale, axis=1)).sum()
 
     return float(np.exp(minimize_scalar(loss, bounds=(-5, 4), method="bounded").x) / scale)
-
-
-def _wilson(share: float, size: int, z: float = 1.96) -> np.ndarray:
-    reach = z * np.sqrt(share * (1 - share) / size + z**2 / (4 * size**2))
-    return ((share + z**2 / (2 * size) + np.array([-reach, reach])) / (1 + z**2 / size)).clip(0, 1)

@@ -12,7 +12,7 @@ _MISSING = {"na", "<na>", "n/a", "#n/a", "nan", "null"}
 def as_text(value: object) -> str:
     """A cell's value, or "" if it has none."""
     text = "" if value is None else str(value).strip()
-    if text.casefold() in _MISSING:
+    if word_key(text) in _MISSING:
         return ""
     return re.sub(r"^(\d+)\.0$", r"\1", text)  # pandas writes whole numbers so
 

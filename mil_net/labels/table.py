@@ -11,10 +11,10 @@ from cellcore.errors import InputError
 from cellcore.images import Image, Source, item_name
 from cellcore.images.finding import item_suffix
 from cellcore.tables import Line, table_lines, unescaped
-from mil_net.spelling import as_text, plain, word_key
+from mil_net.labels.spelling import as_text, plain, word_key
 
 COLUMNS = {  # each with its names, the best first. A corrected grades.csv serves as labels too.
-    "image": ("image", "file", "filename", "file name"),
+    "image": ("image", "file", "filename"),
     "label": ("label", "grade", "class"),
     "group": ("group",),
     "scene": ("scene",),
@@ -39,15 +39,29 @@ class LabelTable:
         for entry in self.entries:
             self._by_end[_parts(entry.image)[-1]].append(entry)
         self._starts = {end.partition(".")[0] for end in self._by_end}
-        self._names = {tuple(_parts(source.name)) for source in sources}
+        self._names = {tuple(_parts(name)) for source in sources for name in source.names}
         self._owners: dict[Entry, Source] = {}
 
     def mentions(self, source: Source) -> bool:
         """Whether any row may be about this file. Others need not be opened."""
-        return _parts(source.name)[-1].partition(".")[0] in self._starts
+        return any(_parts(name)[-1].partition(".")[0] in self._starts for name in source.names)
 
     def find(self, source: Source, image: Image) -> Entry | None:
-        """The row for this image. One for a whole file serves those of its scenes that have none."""
+        """The row for this image, which may name any file of its field."""
+        best = sorted(entry for file in source.files for entry in self._best_rows(file, image))
+        for other in best[1:]:
+            if any(
+                word_key(a) != word_key(b)
+                for a, b in [(other.label, best[0].label), (other.group, best[0].group)]
+            ):
+                raise InputError(
+                    f"{self.path}: lines {best[0].line} and {other.line} conflict about "
+                    f"{item_name(source, image)}. Keep one of them."
+                )
+        return best[0] if best else None
+
+    def _best_rows(self, source: Source, image: Image) -> list[Entry]:
+        """A row for a whole file serves those of its scenes that have none."""
         base = _parts(source.name)[-1]
         stem = base.rpartition(".")[0]
         ends = {base, stem, stem.removesuffix(".ome"), base + plain(item_suffix(image.scene, image.time))}
@@ -56,7 +70,7 @@ class LabelTable:
             for end in ends
             for entry in self._by_end.get(end, ())
             if self._is_in_folder(entry, source)
-            and entry.scene.casefold() in ("", (image.scene or "").casefold())
+            and word_key(entry.scene) in ("", word_key(image.scene or ""))
             and entry.time in ("", str(image.time or 1))
         ]
         for entry in rows:
@@ -69,17 +83,7 @@ class LabelTable:
         def exactness(entry: Entry) -> int:
             return bool(entry.scene) + bool(entry.time) + 2 * (len(_parts(entry.image)[-1]) > len(base))
 
-        best = sorted(entry for entry in rows if exactness(entry) == max(map(exactness, rows)))
-        for other in best[1:]:
-            if any(
-                word_key(a) != word_key(b)
-                for a, b in [(other.label, best[0].label), (other.group, best[0].group)]
-            ):
-                raise InputError(
-                    f"{self.path}: lines {best[0].line} and {other.line} conflict about "
-                    f"{item_name(source, image)}. Keep one of them."
-                )
-        return best[0] if best else None
+        return [entry for entry in rows if exactness(entry) == max(map(exactness, rows))]
 
     def check_all_used(self) -> None:
         if unused := [entry for entry in self.entries if entry not in self._owners]:
@@ -112,7 +116,7 @@ def _read(path: Path) -> list[Entry]:
         raise InputError(f"{path} is not a table in UTF-8 text. Save it as CSV (UTF-8).") from error
     for lines in tables:
         for index, (_, cells) in enumerate(lines[:HEADER_WITHIN]):
-            header = [cell.casefold() for cell in cells]
+            header = list(map(word_key, cells))
             found = {
                 column: next((n for n in names if n in header), None) for column, names in COLUMNS.items()
             }
@@ -126,7 +130,7 @@ def _read(path: Path) -> list[Entry]:
 def _entries(lines: list[Line], header: list[str], columns: Collection[str | None]) -> list[Entry]:
     entries = []
     for number, cells in lines:
-        if [cell.casefold() for cell in cells] != header:  # joined tables repeat it
+        if list(map(word_key, cells)) != header:  # joined tables repeat it
             row: dict[str | None, str] = dict(zip(header, cells, strict=False))
             values = [unescaped(as_text(row.get(column))) for column in columns]
             entries.append(Entry(number, *values))

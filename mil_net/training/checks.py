@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from cellcore.errors import InputError
-from mil_net.duplicates import MOST_NAMED
-from mil_net.examples import Example
-from mil_net.folds import assign_folds
+from mil_net.training.duplicates import MOST_NAMED
+from mil_net.training.examples import Example
+from mil_net.training.folds import assign_folds
 
 FEWEST_IMAGES = 5  # in each class: one for each fold
 

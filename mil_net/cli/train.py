@@ -1,30 +1,25 @@
-"""The `mil-net` command."""
+"""`mil-net train`, `evaluate` and `export`."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from cellcore.batch import parse_save, run_batch
-from cellcore.cli import Axes, Channel, Cluster, Overwrite, Pattern, Project, Seed, new_app
+from cellcore.cli import Axes, Channel, Overwrite, PixelSize, Project, Seed
 from cellcore.console import say
 from cellcore.errors import InputError
 from cellcore.images import ReadOptions
 from cellcore.model_folder import check_destination, new_log_folder
 from cellcore.recipes import pick
-from mil_net.evaluation import Evaluation, evaluate_examples
-from mil_net.examples import load_examples
-from mil_net.grade_job import SAVES, GradeJob
-from mil_net.grader import Grader, load
+from mil_net.cli.outputs import Model
+from mil_net.grader import load
+from mil_net.labels.reading import from_folder
 from mil_net.recipes import RECIPES, Scratch
-from mil_net.training import train_examples
-
-app = new_app("Grade and outline colonies in microscope images, learning from one label per image.")
+from mil_net.training.evaluation import Evaluation, evaluate_images
+from mil_net.training.stages import train_grader
 
 Images = Annotated[Path, typer.Argument(help="Folder of labelled images.", show_default=False)]
-Model = Annotated[Path, typer.Option("--model", metavar="MODEL", help="The folder that training wrote.")]
 Labels = Annotated[
     Path | None,
     typer.Option(
@@ -33,11 +28,14 @@ Labels = Annotated[
 ]
 LabelPattern = Annotated[
     str | None,
-    typer.Option("--pattern", metavar="REGEX", help="Takes (?P<group>...) or (?P<label>...) from each name."),
+    typer.Option(
+        "--pattern",
+        metavar="REGEX",
+        help="Takes (?P<group>...) or (?P<label>...) from each name. The groups channel and z join files.",
+    ),
 ]
 
 
-@app.command()
 def train(
     images: Images,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="Model folder to write.")],
@@ -58,6 +56,7 @@ def train(
     axes: Axes = None,
     channel: Channel = None,
     project: Project = None,
+    pixel_size: PixelSize = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Train a grader, and print its cross-validated scores."""
@@ -67,14 +66,12 @@ def train(
         if not isinstance(chosen.encoder, Scratch):
             raise InputError(f"The {recipe} recipe has no epochs. Leave out --epochs, or add --recipe paper.")
         chosen = replace(chosen, encoder=replace(chosen.encoder, epochs=epochs))
-    read, logs = ReadOptions(axes, channel, project), new_log_folder(out)
-    examples = load_examples(
-        images, labels, pattern=pattern, masks=masks, read=read, working_px=chosen.framing.working_px
-    )
-    grader, held_out = train_examples(examples, seed=seed, recipe=chosen, encoder=encoder, log_dir=logs)
+    read, logs = ReadOptions(axes, channel, project, pixel_size), new_log_folder(out)
+    labelled = from_folder(images, labels, pattern=pattern, masks=masks, read=read)
+    grader, held_out = train_grader(labelled, seed=seed, recipe=chosen, encoder=encoder, log_dir=logs)
     grader.save(out, overwrite=overwrite)
     say(f'Saved {out}. For its logs: tensorboard --logdir "{logs.parent}"')
-    _present(held_out, grader, logs, f"{out.name}, cross-validated")
+    _present(held_out, logs, f"{out.name}, cross-validated", {"input": images.name, "model": out.name})
     if grader.card.record.groups:
         print("Groups were known, and each was kept whole in one fold.")
     else:
@@ -84,30 +81,6 @@ def train(
         )
 
 
-@app.command()
-def grade(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images, or folders of them.")],
-    model: Model,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
-    save: Annotated[
-        str | None, typer.Option(metavar="LIST", help=f"Also write, joined by commas: {', '.join(SAVES)}.")
-    ] = None,
-    pattern: Pattern = None,
-    cluster: Cluster = None,
-    axes: Axes = None,
-    channel: Channel = None,
-    project: Project = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Grade images and outline their colonies; write grades.csv, colonies.csv and report.html."""
-    job = partial(GradeJob, model.resolve(), parse_save(save, SAVES))
-    read = ReadOptions(axes, channel, project)
-    raise typer.Exit(
-        run_batch(paths, job, out, read=read, pattern=pattern, cluster=cluster, overwrite=overwrite)
-    )
-
-
-@app.command()
 def evaluate(
     images: Images,
     model: Model,
@@ -116,15 +89,15 @@ def evaluate(
     axes: Axes = None,
     channel: Channel = None,
     project: Project = None,
+    pixel_size: PixelSize = None,
 ) -> None:
     """Compare a model's grades with labels."""
-    grader, read = load(model), ReadOptions(axes, channel, project)
-    side_px = grader.card.framing.working_px
-    examples = load_examples(
-        images, labels, pattern=pattern, read=read, classes=grader.classes, working_px=side_px
+    grader, read = load(model), ReadOptions(axes, channel, project, pixel_size)
+    evaluation = evaluate_images(
+        grader, from_folder(images, labels, pattern=pattern, read=read, classes=grader.classes)
     )
-    evaluation = evaluate_examples(grader, examples)
-    _present(evaluation, grader, new_log_folder(model), f"{model.name} against labels")
+    about = {"input": images.name, "model": f"{model.name} (fingerprint {grader.fingerprint})"}
+    _present(evaluation, new_log_folder(model), f"{model.name} against labels", about)
     if seen := evaluation.trained_on:
         say(
             f"The model was trained on {len(seen)} of these images, such as {seen[0]}, "
@@ -132,7 +105,6 @@ def evaluate(
         )
 
 
-@app.command()
 def export(
     model: Annotated[Path, typer.Argument(help="Model folder.", show_default=False)],
     out: Annotated[Path, typer.Option(help="File or folder to write.")],
@@ -147,7 +119,7 @@ def export(
     say(f"Saved {out}")
 
 
-def _present(evaluation: Evaluation, grader: Grader, folder: Path, title: str) -> None:
+def _present(evaluation: Evaluation, folder: Path, title: str, about: dict[str, str]) -> None:
     print("\n".join([f"{title}:", *(f"  {name}: {value}" for name, value in evaluation.facts().items())]))
-    evaluation.write_page(folder / "report.html", title, grader)
+    evaluation.write_page(folder / "report.html", title, about)
     say(f"Check it by eye: {folder / 'report.html'}")

@@ -1,0 +1,1 @@
+"""Building and scoring the bundled network of `mil-net outline`."""

@@ -1,0 +1,1 @@
+"""Images with their labels, from names, a table or lists."""

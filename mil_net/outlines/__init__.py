@@ -1,0 +1,1 @@
+"""Finding cells and colonies in an image, and measuring them."""

@@ -1,0 +1,1 @@
+"""Training a grader, and scoring one against labels."""
