@@ -32,7 +32,7 @@ A run goes through `plan` (with `inputs` and `resume`), `worker` (on `threads` o
 """
 
 from cellcore.batch.disk import Content
-from cellcore.batch.job import Done, Ending, Final, Job, Layout, Outcome, Tables, parse_save
+from cellcore.batch.job import Done, Ending, Final, Job, Outcome, Tables, parse_save
 from cellcore.batch.run import run_batch
 
 __all__ = [
@@ -41,7 +41,6 @@ __all__ = [
     "Ending",
     "Final",
     "Job",
-    "Layout",
     "Outcome",
     "Tables",
     "parse_save",

@@ -41,9 +41,6 @@ class Tables:
         return [self.measure, *self.sums, *self.rates]
 
 
-Layout = Tables
-
-
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
     """What one image gave. A value in a row is text, an int or None: round floats by formatting them."""
@@ -100,14 +97,6 @@ class Job(ABC):
     options: Mapping[str, Any]  # JSON values: all else that changes an outcome. A change needs --overwrite.
     final_options: Mapping[str, Any] = {}  # those that only `finish` reads. A change does no image again.
     joins_channels = False  # it reads several channels, so an instrument's files for them make one image
-
-    @property
-    def layout(self) -> Tables:
-        return self.tables
-
-    @layout.setter
-    def layout(self, tables: Tables) -> None:
-        self.tables = tables
 
     @abstractmethod
     def __call__(self, image: Image, name: str) -> Outcome:
