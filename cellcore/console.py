@@ -28,10 +28,14 @@ def say(message: str) -> None:
     log.info(message)
 
 
+def listener() -> OnProgress | None:
+    return _listener.get()
+
+
 @contextmanager
-def reporting_to(listener: OnProgress | None) -> Iterator[None]:
-    """Send the progress of this thread's work to `listener`. With None, it goes where it went before."""
-    token = _listener.set(listener or _listener.get())
+def reporting_to(callback: OnProgress | None) -> Iterator[None]:
+    """Send the progress of this thread's work to `callback`. With None, it goes where it went before."""
+    token = _listener.set(callback or listener())
     try:
         yield
     finally:
@@ -41,9 +45,9 @@ def reporting_to(listener: OnProgress | None) -> Iterator[None]:
 @contextmanager
 def progress(stage: str, total: int, done: int = 0) -> Iterator[Callable[[], object]]:
     """Yield the function that reports one more step of a stage."""
-    listener, steps = _listener.get() or (lambda _: None), count(done + 1)
-    listener(Progress(stage, done, total))
-    yield lambda: listener(Progress(stage, next(steps), total))
+    report, steps = listener() or (lambda _: None), count(done + 1)
+    report(Progress(stage, done, total))
+    yield lambda: report(Progress(stage, next(steps), total))
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from cellcore.migrations import current_format, migrated
 
 FORMAT = "sau-mil-net"
 CARD, WEIGHTS, GRAPH = "model.json", "weights.npz", "model.onnx"
+_HEADER = ("format", "format_version", "kind", "sha256")
 
 Card = TypeVar("Card", bound=BaseModel)
 
@@ -29,6 +30,7 @@ class StoredModel(Generic[Card]):
     graph: bytes
     weights: bytes  # the contents of weights.npz
     fingerprint: str  # changes whenever the model does
+    more: dict[str, bytes]  # any further files, by name
 
 
 def pack_weights(weights: Mapping[str, np.ndarray]) -> bytes:
@@ -72,12 +74,19 @@ def new_log_folder(model: Path) -> Path:
 
 
 def save_model(
-    folder: Path, kind: str, card: BaseModel, graph: bytes, weights: bytes, *, overwrite: bool = False
+    folder: Path,
+    kind: str,
+    card: BaseModel,
+    graph: bytes,
+    weights: bytes,
+    *,
+    more: Mapping[str, bytes] = {},
+    overwrite: bool = False,
 ) -> None:
     """Write the model beside `folder`, then swap it in, so that a failure leaves an old model whole."""
     folder = folder.resolve()
     check_destination(folder, overwrite=overwrite)
-    files = {GRAPH: graph, WEIGHTS: weights}
+    files = {GRAPH: graph, WEIGHTS: weights, **more}
     header = {"format": FORMAT, "format_version": current_format(kind), "kind": kind}
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     document = header | card.model_dump(mode="json") | {"sha256": checksums}
@@ -116,13 +125,17 @@ def load_model(folder: Path, kind: str, card_type: type[Card]) -> StoredModel[Ca
                 f"{folder} has model format {document['format_version']}, and this version reads up to "
                 f"{current_format(kind)}. Upgrade sau-mil-net."
             )
-        card = card_type.model_validate(migrated(document))
-        graph, weights = (_read_checked(folder, name, document["sha256"][name]) for name in (GRAPH, WEIGHTS))
+        card = card_type.model_validate({k: v for k, v in migrated(document).items() if k not in _HEADER})
+        files = {
+            Path(name).name: _read_checked(folder, Path(name).name, sum)
+            for name, sum in document["sha256"].items()
+        }
+        graph, weights = files.pop(GRAPH), files.pop(WEIGHTS)
     except InputError:
         raise
     except (ValidationError, ValueError, KeyError, TypeError) as error:
         raise _damaged(folder, f"{CARD} cannot be understood") from error
-    return StoredModel(card, graph, weights, hashlib.sha256(text).hexdigest()[:16])
+    return StoredModel(card, graph, weights, hashlib.sha256(text).hexdigest()[:16], files)
 
 
 def _read_checked(folder: Path, name: str, checksum: str) -> bytes:

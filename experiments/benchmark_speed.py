@@ -22,10 +22,10 @@ from experiments.machine import processor
 from experiments.speed import tables
 from experiments.speed.bench import FULL, QUICK, Bench
 from experiments.speed.parts import PARTS
-from sau_net.counter import STARTER
+from sau_net import BUNDLED
 
 ONLY = flags.DEFINE_list("only", list(PARTS), "The parts to run.")
-MODEL = flags.DEFINE_string("model", STARTER, "The counting model.")
+MODEL = flags.DEFINE_string("model", BUNDLED[0], "The counting model.")
 GRADER = flags.DEFINE_string(
     "grader", None, "A grey grading model of the default recipe. Else one is trained."
 )
@@ -46,7 +46,7 @@ def main() -> None:
             bench = Bench(
                 scratch=Path(scratch),
                 sizes=QUICK if IS_QUICK.value else FULL,
-                model=MODEL.value if MODEL.value == STARTER else Path(MODEL.value).absolute(),
+                model=MODEL.value if MODEL.value in BUNDLED else Path(MODEL.value).absolute(),
                 grader=_absolute(GRADER.value),
                 peers_python=_absolute(PEERS.value),
                 data_dir=_absolute(DATA_DIR.value),

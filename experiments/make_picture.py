@@ -9,10 +9,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import sau_net
-from cellcore.images import as_image, thumbnail
+from cellcore.report import thumbnail
 
 if __name__ == "__main__":
-    image = as_image(sys.argv[1])
+    image = sau_net.read_image(sys.argv[1])
     result = sau_net.load().count(image)
     figure = Figure(figsize=(10, 4.2), layout="constrained")
     points, density = figure.subplots(1, 2)

@@ -1,21 +1,22 @@
 """What `model.json` says about a counter: all that is needed to rebuild and run it."""
 
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from cellcore.errors import InputError
-from cellcore.images import Image
 from cellcore.novelty import Familiar
-from sau_net.measure.intervals import Calibration
-from sau_net.predict.levels import measure_levels
-from sau_net.predict.scaling import ScaledImage, without_padding
-from sau_net.recipes import Architecture
+from sau_net.recipes import Architecture, Contrast
 
 KIND = "counting"
-ZOOM_RANGE = (1 / 64, 8)
-JPEG_CONTRAST = 8  # the least, in grey levels: JPEG hides the grain from which the noise floor is measured
+
+
+class Preprocessing(BaseModel, frozen=True):
+    """How pixel values reach the network."""
+
+    contrast: Contrast
+    levels: tuple[tuple[float, ...], ...] | None = None  # the mean and deviation of `fixed` contrast
+    light_ground: bool = False  # for `image` contrast: the background is the bright tenth, not the median
+    retouch: bool = False  # scale bars, blank borders and hot pixels are painted over first
 
 
 class Scale(BaseModel, frozen=True):
@@ -23,46 +24,43 @@ class Scale(BaseModel, frozen=True):
 
     zoom: tuple[float, ...]  # for an image taken like the training images
     spacing_um: tuple[float, ...] | None  # of a resized pixel, if the training images knew theirs
-    diameter_px: float  # of a typical cell across the plane, after resizing
-
-    def zoom_for(self, image: Image, diameter_px: float | None = None) -> np.ndarray:
-        """The factors for `image`: from its cells' diameter if given, else from its pixel size if known."""
-        zoom = np.array(self.zoom)
-        if self.spacing_um and image.spacing_um:
-            zoom = np.divide(image.spacing_um, self.spacing_um)
-        if diameter_px is not None:
-            zoom *= self.diameter_px / max(diameter_px, 1e-9) / zoom[-1]
-        if not ZOOM_RANGE[0] <= zoom[-1] <= ZOOM_RANGE[1]:
-            cause = f"a diameter of {diameter_px} px"
-            if diameter_px is None and image.spacing_um:
-                cause = f"its pixel size of {image.spacing_um[-1]:.3g} µm"
-            raise InputError(
-                f"{cause} is too far from this model's scale. Give the cells' size with --diameter, between "
-                f"{self.diameter_px / ZOOM_RANGE[1]:.1f} and {self.diameter_px / ZOOM_RANGE[0]:.0f} pixels."
-            )
-        return np.where(np.abs(zoom - 1) < 0.02, 1, zoom)  # not worth the blur of resizing
+    diameter_px: float = Field(gt=0)  # of a typical cell across the plane, after resizing
 
 
-class Card(BaseModel, frozen=True):
+class Calibration(BaseModel, frozen=True):
+    """The count ± `width` × (count + 1) ** `growth`; past `largest`, a fixed share of the count."""
+
+    width: float = Field(ge=0)
+    growth: float = 0.75  # between independent mistakes (0.5) and a misjudged image (1)
+    largest: float  # of the counts seen; nothing says that the errors of larger ones average out
+    images: int
+    smear_weight: float = 0  # the width grows by exp(`smear_weight` × the density's smear)
+
+
+class Card(BaseModel, frozen=True, extra="forbid"):
     architecture: Architecture
-    channels: int
+    preprocessing: Preprocessing
+    channels: int = Field(ge=1)
     colour: bool
+    also_grey: bool = False  # a colour model that takes grey images too
     channel_names: tuple[str, ...] = ()  # if the training images had any
     classes: tuple[str, ...]  # empty if the dots had none
     scale: Scale
-    sigma_px: float
+    sigma_px: float = Field(gt=0)
     tile: int
-    tile_margin: int
-    levels: tuple[tuple[float, ...], ...] | None  # fixed mean and deviation; None measures each image
-    light_ground: bool = False  # see measure_levels
+    tile_margin: int = Field(ge=0)
+    arithmetic: Literal["float32", "int8"] = "float32"  # of the convolutions in `model.onnx`
     faint_output: float  # network output up to this is background
     cells_per_output: tuple[float, ...]  # for each class
     familiar: Familiar | None = None
-    least_sharpness: float = 0  # below it, the network is not finding single cells
     calibration: Calibration | None = None
+    surveyor: Architecture | None = None  # the network that finds the cells' size in each image
+    kind_of_cell: str | None = None  # the surveyor's name for what this model counts
+    unlearnt: tuple[str, ...] = ()  # what it fails to find in its own training images: classes, or "cells"
 
     # A record only: counting reads none of it.
     recipe: dict[str, Any] = {}
+    started_from: str | None = None
     seed: int
     trained_on: tuple[str, ...]  # digests of the images
     scores: dict[str, float] = {}
@@ -71,11 +69,13 @@ class Card(BaseModel, frozen=True):
     def axes(self) -> int:
         return len(self.scale.zoom)
 
-    def levels_for(self, scaled: ScaledImage) -> np.ndarray:
-        """(2, channel): what the image is normalised by."""
-        if self.levels:
-            return np.array(self.levels, np.float32)
-        levels = measure_levels(without_padding(scaled.sample())[None], light=self.light_ground)[0]
-        if scaled.image.lossy:
-            levels[1] = np.maximum(levels[1], JPEG_CONTRAST)
-        return levels
+    def model_post_init(self, _: Any) -> None:
+        multiple, core = self.architecture.multiple, self.tile - 2 * self.tile_margin
+        if core < multiple or self.tile % multiple or self.tile_margin % multiple:
+            raise ValueError(
+                f"tile and tile_margin must be multiples of {multiple}, and the tile wider than its two margins"
+            )
+        if len(self.cells_per_output) != max(len(self.classes), 1):
+            raise ValueError("cells_per_output needs one value for each class")
+        if len(self.scale.spacing_um or self.scale.zoom) != self.axes or min(self.scale.zoom) <= 0:
+            raise ValueError("scale needs one positive zoom, and one spacing or none, for each axis")

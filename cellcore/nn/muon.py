@@ -28,7 +28,11 @@ def orthogonalise(matrix: Any) -> Any:
     """The matrix with its singular values brought near 1."""
     a, b, c = NEWTON_SCHULZ
     matrix = matrix / (ops.sqrt(ops.sum(ops.square(matrix))) + 1e-12)
-    for _ in range(5):
-        gram = ops.matmul(ops.transpose(matrix), matrix)
-        matrix = a * matrix + ops.matmul(matrix, b * gram + c * ops.matmul(gram, gram))
-    return matrix
+    # The steps work on the small Gram matrix, so that the tall one is multiplied only twice.
+    gram, identity, whole = ops.matmul(ops.transpose(matrix), matrix), ops.eye(matrix.shape[1]), None
+    for left in reversed(range(5)):
+        step = a * identity + b * gram + c * ops.matmul(gram, gram)
+        whole = step if whole is None else ops.matmul(whole, step)
+        if left:
+            gram = ops.matmul(step, ops.matmul(gram, step))
+    return ops.matmul(matrix, whole)

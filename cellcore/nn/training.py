@@ -1,6 +1,9 @@
-"""The training loop: batches from a pure function, a progress bar and TensorBoard logs."""
+"""The training loop: batches from a pure function, checkpoints, progress and TensorBoard logs."""
 
-from collections.abc import Callable, Iterable, Mapping
+import random
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +13,32 @@ import numpy as np
 from cellcore.console import progress, say
 from cellcore.errors import InputError
 
-Batch = tuple[np.ndarray, ...]
+Batch = tuple[Any, ...]  # inputs and targets: arrays, or lists of them
 
-LOG_POINTS = 200  # along each TensorBoard curve
+CHECKPOINT_S = 60
+LOG_POINTS = 50  # along each TensorBoard curve
 
 
 def seed_everything(seed: int) -> None:
     keras.utils.set_random_seed(seed)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Layers made inside get their seeds from `seed`. Keras draws them from `random`, whose state is put back."""
+    state = random.getstate()
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(state)
+
+
+def quickest_precision() -> str:
+    """The Keras dtype for large networks: bfloat16 products where the hardware has them."""
+    info = Path("/proc/cpuinfo")
+    has_bfloat16 = backend() == "tensorflow" and info.exists() and "avx512_bf16" in info.read_text()
+    return "mixed_bfloat16" if has_bfloat16 and device() == "CPU" else "float32"
 
 
 def backend() -> str:
@@ -28,19 +50,53 @@ def device() -> str:
     return "GPU" if keras.distribution.list_devices()[0].lower().startswith("gpu") else "CPU"
 
 
-def batches(batch_at: Callable[[int], Batch], steps: int) -> Iterable[Batch]:
-    """The batches of `steps` steps, made ahead of the network by tf.data."""
+def batches(batch_at: Callable[[int], Batch], steps: int, first: int = 0) -> Iterable[Batch]:
+    """The batches from step `first` up to `steps`, made ahead of the network by tf.data."""
     if backend() != "tensorflow":
-        return map(batch_at, range(steps))
+        return map(batch_at, range(first, steps))
     import tensorflow as tf
 
-    like = batch_at(0)
+    like = batch_at(first)
+    parts = tf.nest.flatten(like)
 
-    def load(step: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        arrays = tf.numpy_function(lambda at: batch_at(int(at)), [step], [part.dtype for part in like])
-        return tuple(tf.ensure_shape(array, part.shape) for array, part in zip(arrays, like, strict=True))
+    def load(step: tf.Tensor) -> Any:
+        arrays = tf.numpy_function(
+            lambda at: tf.nest.flatten(batch_at(int(at))), [step], [p.dtype for p in parts]
+        )
+        return tf.nest.pack_sequence_as(like, list(map(tf.ensure_shape, arrays, (p.shape for p in parts))))
 
-    return tf.data.Dataset.range(steps).map(load).prefetch(2)
+    return tf.data.Dataset.range(first, steps).map(load).prefetch(2)
+
+
+class Checkpoint:
+    """All that a compiled model needs to go on as if it had not stopped: weights, optimiser and random states."""
+
+    def __init__(self, path: Path, model: keras.Model) -> None:
+        if not model.optimizer.built:
+            model.optimizer.build(model.trainable_variables)
+        self._path, self._due = path, time.monotonic() + CHECKPOINT_S
+        self._variables = [
+            *model.trainable_variables,
+            *model.non_trainable_variables,
+            *model.optimizer.variables,
+        ]
+
+    def restore(self) -> int:
+        """The number of steps done."""
+        if not self._path.exists():
+            return 0
+        with np.load(self._path) as saved:
+            for k, variable in enumerate(self._variables):
+                variable.assign(saved[f"arr_{k}"])
+            return int(saved["step"])
+
+    def save(self, step: int, *, last: bool) -> None:
+        if last or time.monotonic() >= self._due:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            partial = self._path.with_suffix(".partial.npz")
+            np.savez(partial, *(variable.numpy() for variable in self._variables), step=step)
+            partial.replace(self._path)
+            self._due = time.monotonic() + CHECKPOINT_S
 
 
 class Logs:
@@ -70,24 +126,37 @@ class Logs:
 
 def fit(
     model: keras.Model,
-    batches: Iterable[Batch],
+    batch_at: Callable[[int], Batch] | Iterable[Batch],
     steps: int,
     *,
+    first: int = 0,
+    rate_at: Callable[[int], float] | None = None,
+    checkpoint: Path | None = None,
     logs: Logs | None = None,
     after_step: Callable[[int], None] | None = None,
     label: str = "Training",
 ) -> None:
-    """Train a compiled model on `steps` batches. `after_step` gets the number of steps done."""
-    with progress(label, steps) as advance:
-        for step, batch in enumerate(batches, start=1):
-            model.reset_metrics()
+    """Train a compiled model from step `first` up to `steps`, or on from a `checkpoint` file that it wrote.
+
+    `rate_at` gives the learning rate of each step, and `after_step` gets the number of steps done.
+    """
+    saved = Checkpoint(checkpoint, model) if checkpoint else None
+    first = max(first, saved.restore() if saved else 0)
+    with progress(label, steps, first) as advance:
+        for step, batch in enumerate(
+            batches(batch_at, steps, first) if callable(batch_at) else batch_at, first + 1
+        ):
+            if rate_at:
+                model.optimizer.learning_rate = rate_at(step - 1)
             values = model.train_on_batch(*batch, return_dict=True)
             if not np.isfinite(values["loss"]):
                 raise InputError(
                     f"Training broke down at step {step}: the loss is not a number. Try another --seed."
                 )
-            if logs and step % max(steps // LOG_POINTS, 1) == 0:
+            if logs and logs.enabled and step % max(steps // LOG_POINTS, 1) == 0:
                 logs.write(step, values | {"learning_rate": float(model.optimizer.learning_rate)})
             if after_step:
                 after_step(step)
+            if saved:
+                saved.save(step, last=step == steps)
             advance()

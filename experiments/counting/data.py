@@ -14,7 +14,7 @@ from cellcore.console import progress, say
 from cellcore.errors import InputError
 from cellcore.images import as_image
 from experiments.counting.benchmarks import Benchmark
-from sau_net.predict.points import find_points
+from sau_net import find_points
 
 SOURCE = "https://raw.githubusercontent.com/ieee8023/countception/8387c305642af22c10032c82120043075f7ebaa2/"
 CHECKSUMS = Path(__file__).parent / "checksums"

@@ -5,9 +5,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from cellcore.annotations import DottedImage
-from cellcore.images import thumbnail
-from sau_net import Result
-from sau_net.training.density import density_map
+from cellcore.report import thumbnail
+from sau_net import Result, density_map
 
 
 def draw_sample(path: Path, entry: DottedImage, result: Result) -> None:

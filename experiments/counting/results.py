@@ -9,7 +9,6 @@ from experiments.counting import tables
 from experiments.counting.benchmarks import BENCHMARKS
 from experiments.markdown import mean_and_spread, table
 from experiments.measurements import RESULTS, recorded
-from sau_net.recipes import TUNED
 
 TRIALS = RESULTS / "counting"
 Trials = list[dict[str, Any]]
@@ -66,9 +65,7 @@ def _parts(everything: Trials) -> Iterator[str]:
             "rank the last two rows. The first row's error is nearly all bias. Its moving averages have a\n"
             "momentum of 0.99, and so hold 3% of their initial values after 350 steps: the likely cause.\n"
         )
-    default = [
-        t for t in trials if (t["recipe"], t["steps"], t["grouped"]) == (TUNED.name, TUNED.steps, False)
-    ]
+    default = [t for t in trials if (t["recipe"], t["grouped"]) == ("tuned", False)]
     yield from _by_training_images(default)
     yield from _intervals([trial for trial in trials if trial["intervals"]])
     yield from _shift(recorded("shift"))

@@ -44,7 +44,7 @@ def _run(benchmark: Benchmark, ablation: bool) -> None:
     # TensorFlow takes seconds to import, which --help should not wait for.
     from experiments.counting import trials
     from experiments.counting.ablation import run_ablation_trial
-    from sau_net.nn.fitting import for_this_device
+    from sau_net.nn import for_this_device
 
     if RECIPE.value == "paper" and CALIBRATE.value:
         raise InputError("The paper's pooling with test images voids a calibration. Add --recipe tuned.")

@@ -5,8 +5,7 @@ import time
 import numpy as np
 
 from sau_net import Recipe
-from sau_net.nn import build_network
-from sau_net.nn.objective import compile_network
+from sau_net.nn import build_network, compile_network
 
 
 def step_seconds(recipe: Recipe, batch: int, repeats: int = 2) -> float:

@@ -11,7 +11,7 @@ import sau_net
 from cellcore.annotations import read_dots
 from cellcore.images import Image, read_image
 from experiments.markers.stains import Dye, Nuclei, fluorescence, immunostain
-from sau_net.result import Result, choose_level
+from sau_net import Result, choose_level
 
 SHARES = (0, 0.03, 0.16, 0.5, 0.95)
 BACKGROUNDS = (50, 200, 500, 1200)  # one for each condition

@@ -18,8 +18,8 @@ def main() -> None:
     given = parser.parse_args()
     package, method = ASKS[given.ask]
     work = getattr(import_module(package).load(given.model), method)
-    for source in find_images([Path(given.images)]):
-        with open_images(source.path, ReadOptions(channel=given.channel, project=given.project)) as images:
+    for source in find_images([Path(given.images)], join_channels=given.channel is not None):
+        with open_images(source, ReadOptions(channel=given.channel, project=given.project)) as images:
             for image in images:
                 getattr(work(image), given.ask)
 

@@ -10,9 +10,9 @@ import sau_net
 from cellcore.images import open_images
 from experiments.speed import inputs
 from experiments.speed.bench import Bench, Figures
-from sau_net.cli.count_job import SAVES
 
 VENDOR_FILES = {"ND2": "example-multichannel.nd2", "CZI": "s_1_t_1_c_1_z_1.czi", "LIF": "xz-example.lif"}
+SAVES = ("points", "imagej", "qupath", "napari", "density", "overlay", "cells", "masks", "outlines")
 STEPS_3D = 60  # weights do not change the network's time
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 import sau_net
-from cellcore.cli import Axes, Channel, Overwrite, Project
+from cellcore.cli import Axes, Channel, Overwrite, Pattern, PixelSize, Project
 from cellcore.console import say
 from cellcore.errors import InputError
 from cellcore.images import Image, ReadOptions, find_images, open_images
@@ -22,19 +22,22 @@ def adapt(
     out: Annotated[Path, typer.Option(help="Model folder to write.")],
     model: Annotated[str, typer.Option(help="Model folder to start from.")] = STARTER,
     diameter: Diameter = None,
+    pattern: Pattern = None,
     axes: Axes = None,
     channel: Channel = None,
     project: Project = None,
+    pixel_size: PixelSize = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Pool a model's batch-norm statistics over new images, which need no dots."""
     check_destination(out, overwrite=overwrite)
-    counter, sources, failed = sau_net.load(model), find_images(paths), []
+    counter, failed = sau_net.load(model), []
+    sources = find_images(paths, pattern=pattern, join_channels=channel is not None or counter.takes_channels)
 
     def images() -> Iterator[Image]:
         for source in random.Random(0).sample(sources, len(sources)):
             try:
-                with open_images(source.path, ReadOptions(axes, channel, project)) as found:
+                with open_images(source, ReadOptions(axes, channel, project, pixel_size)) as found:
                     yield from (counter.read(image)[0] for image in found)
             except InputError as error:
                 failed.append(source)
@@ -47,7 +50,7 @@ def adapt(
 
 
 def export(
-    model: Annotated[str, typer.Argument(help=f"Model folder, or '{STARTER}'.", show_default=False)],
+    model: Annotated[str, typer.Argument(help="A model folder, or a bundled model.", show_default=False)],
     out: Annotated[Path, typer.Option(help="File or folder to write.")],
     format: Annotated[
         Literal["savedmodel", "keras", "onnx"], typer.Option(help="What to write.")

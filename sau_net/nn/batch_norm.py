@@ -32,44 +32,23 @@ def pool_statistics(network: keras.Model, batches: Sequence[np.ndarray]) -> None
     layers = online_layers(network)
     with progress("Pooling statistics", len(layers)) as advance:
         for layer in layers:
-            ((mean, variance),) = _moments(network, [layer], batches)
+            mean, variance = _moments(network, layer, batches)
             layer.moving_mean.assign(mean)
             layer.moving_variance.assign(variance)
             advance()
-
-
-def anchor_statistics(network: keras.Model, batches: Sequence[np.ndarray]) -> None:
-    """Store the statistics of `batches`, with scale and shift changed so that no output moves.
-
-    Pooling the same images later then changes nothing, and other images only by how they differ.
-    """
-    layers = online_layers(network)
-    for layer, (mean, variance) in zip(layers, _moments(network, layers, batches), strict=True):
-        slope = layer.gamma / ops.sqrt(layer.moving_variance + layer.epsilon)
-        layer.beta.assign(layer.beta + slope * (mean - layer.moving_mean))
-        layer.gamma.assign(slope * np.sqrt(variance + layer.epsilon))
-        layer.moving_mean.assign(mean)
-        layer.moving_variance.assign(variance)
 
 
 def online_layers(network: keras.Model) -> list[OnlineBatchNorm]:
     return [layer for layer in network.layers if isinstance(layer, OnlineBatchNorm)]
 
 
-def _moments(
-    network: keras.Model, layers: Sequence[OnlineBatchNorm], batches: Sequence[np.ndarray]
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The mean and variance of each layer's input, over all pixels of all batches."""
-    probe = keras.Model(network.input, {layer.name: layer.input for layer in layers})
-    parts: dict[str, list] = {layer.name: [] for layer in layers}
+def _moments(network: keras.Model, layer: OnlineBatchNorm, batches: Sequence[np.ndarray]) -> np.ndarray:
+    """(2, feature): the mean and variance of the layer's input, over all pixels of all batches."""
+    probe, parts = keras.Model(network.input, layer.input), []
     for batch in batches:
-        for name, values in probe(batch, training=False).items():
-            rows = ops.reshape(values, (-1, values.shape[-1]))
-            parts[name].append((rows.shape[0], *map(ops.convert_to_numpy, ops.moments(rows, axes=[0]))))
-    pooled = []
-    for part in parts.values():
-        sizes, means, variances = map(np.array, zip(*part, strict=True))
-        mean = np.average(means, axis=0, weights=sizes)
-        variance = np.average(variances + (means - mean) ** 2, axis=0, weights=sizes)
-        pooled.append((mean.astype(np.float32), variance.astype(np.float32)))
-    return pooled
+        values = ops.cast(probe(batch, training=False), "float32")
+        rows = ops.reshape(values, (-1, values.shape[-1]))
+        parts.append((rows.shape[0], *map(ops.convert_to_numpy, ops.moments(rows, axes=[0]))))
+    sizes, means, variances = map(np.array, zip(*parts, strict=True))
+    mean = np.average(means, axis=0, weights=sizes)
+    return np.float32([mean, np.average(variances + (means - mean) ** 2, axis=0, weights=sizes)])

@@ -1,7 +1,6 @@
-"""The graphs round the network: from raw pixels to cells per pixel. ONNX and SavedModel share them."""
+"""The graph round the network that counting runs: from a tile's raw pixels to cells per pixel."""
 
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -9,35 +8,23 @@ import numpy as np
 from keras import ops
 
 from cellcore.engine import Engine
-from cellcore.model_folder import unpack_weights
-from cellcore.nn.export import export, load_weights, to_onnx
+from cellcore.model_folder import pack_weights, unpack_weights
+from cellcore.nn.export import OnnxTemplate, load_weights, weights_of
 from cellcore.nn.training import backend
 from sau_net.card import Card
-from sau_net.nn.network import build_network, with_features
-from sau_net.nn.resize import Resize
-from sau_net.predict.levels import measure_levels, normalise
+from sau_net.nn.batch_norm import pool_statistics
+from sau_net.nn.contrast import Clipped, LocalContrast
+from sau_net.nn.network import attach_network, mean_features
+from sau_net.predict.density import Run
+from sau_net.predict.levels import in_units
+from sau_net.predict.plain import plain_batches
+from sau_net.predict.scaling import ScaledImage
+
+FAINT_COVER = 0.04  # up to this, a surveyor sees no cell: on a large field, doubts would add up to some
 
 
-@keras.saving.register_keras_serializable("sau_net")
-class Levels(keras.layers.Layer):
-    """Raw images → (batch, 2, channel): measured, or the `fixed` ones."""
-
-    def __init__(self, fixed: Any = None, light: bool = False, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.fixed, self.light = fixed, light
-
-    def call(self, images: Any) -> Any:
-        if self.fixed is None:
-            return measure_levels(images, ops, light=self.light)
-        return ops.tile(np.array([self.fixed], np.float32), (ops.shape(images)[0], 1, 1))
-
-    def compute_output_shape(self, shape: tuple) -> tuple:
-        return (shape[0], 2, shape[-1])
-
-
-@keras.saving.register_keras_serializable("sau_net")
 class Prepare(keras.layers.Layer):
-    """Normalise raw images by their levels, and pad their far sides with background to a `multiple`."""
+    """Raw images in the units of their levels, with the far sides padded to a `multiple` by NaN."""
 
     def __init__(self, multiple: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -45,75 +32,99 @@ class Prepare(keras.layers.Layer):
 
     def call(self, images: Any, levels: Any) -> Any:
         spare = [(0, self.multiple - 1)] * (len(images.shape) - 2)
-        padded = ops.pad(normalise(images, levels, ops), [(0, 0), *spare, (0, 0)])
+        padded = ops.pad(in_units(images, levels), [(0, 0), *spare, (0, 0)], constant_values=np.nan)
         return _crop(padded, [size // self.multiple * self.multiple for size in ops.shape(padded)[1:-1]])
 
     def compute_output_shape(self, images_shape: tuple, levels_shape: tuple) -> tuple:
         return images_shape
 
 
-@keras.saving.register_keras_serializable("sau_net")
 class Finish(keras.layers.Layer):
     """The network's output as cells, without the padding, and with background at exactly zero."""
 
-    def __init__(self, stride: int, faint: float, cells_per_output: Any, **kwargs: Any) -> None:
+    def __init__(self, stride: int, faint: float, classes: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.stride, self.faint, self.cells_per_output = stride, faint, cells_per_output
+        self.stride, self.faint, self.classes = stride, faint, classes
+        self.cells_per_output = self.add_weight((classes,), "ones", trainable=False, name="cells_per_output")
 
     def call(self, output: Any, images: Any) -> Any:
         output = _crop(output, [(size + self.stride - 1) // self.stride for size in ops.shape(images)[1:-1]])
-        return without_background(output, self.faint) * np.array(self.cells_per_output, np.float32)
+        # The head's ReLU: zero up to `faint`, then a ramp to the output. A step would amplify rounding.
+        return ops.minimum(ops.relu(output), 2 * ops.relu(output - self.faint)) * self.cells_per_output
 
     def compute_output_shape(self, output_shape: tuple, images_shape: tuple) -> tuple:
         return output_shape
 
 
-def without_background(output: Any, faint: float) -> Any:
-    """The head's ReLU: zero up to `faint`, then a ramp to the output. A step would amplify rounding."""
-    return ops.minimum(ops.relu(output), 2 * ops.relu(output - faint))
+class Verdict(keras.layers.Layer):
+    """A surveyor's outputs in one row: the share of the image in cells, then the chance of each choice."""
+
+    def call(self, outputs: list, padded: Any, images: Any) -> Any:
+        cover, *choices = outputs
+        padded_px, image_px = (
+            ops.cast(ops.shape(x)[1] * ops.shape(x)[2], "float32") for x in (padded, images)
+        )
+        share = ops.mean(ops.relu(ops.sigmoid(cover) - FAINT_COVER), axis=(1, 2)) * padded_px / image_px
+        return ops.concatenate([share, *map(ops.softmax, choices)], axis=-1)
+
+    def compute_output_shape(self, outputs_shape: list, padded_shape: tuple, images_shape: tuple) -> tuple:
+        return (images_shape[0], sum(shape[-1] for shape in outputs_shape))
 
 
-def network_for(card: Card) -> keras.Model:
-    return build_network(card.architecture, card.channels, len(card.cells_per_output), card.axes)
+def network_for(card: Card, *, fixed: bool = False, dtype: str = "float32") -> keras.Model:
+    """The network behind its normalisation. It takes pixels in units, as `in_units` gives them."""
+    images = keras.Input((*[None] * card.axes, None if card.also_grey else card.channels), name="in_units")
+    seen = (LocalContrast(card.channels) if card.preprocessing.contrast == "local" else Clipped())(images)
+    outputs = attach_network(seen, card.architecture, len(card.cells_per_output), fixed=fixed, dtype=dtype)
+    return keras.Model(images, outputs, name="sau_net")
 
 
-def restore_network(card: Card, weights: bytes) -> keras.Model:
-    network = network_for(card)
+def restore_network(card: Card, weights: bytes, *, fixed: bool = True) -> keras.Model:
+    network = network_for(card, fixed=fixed)
     load_weights(network, unpack_weights(weights))
     return network
 
 
 def tile_graph(network: keras.Model, card: Card) -> keras.Model:
-    """(images, levels) → density, and the means of the encoder's features."""
+    """(images, levels) → density, the means of the encoder's features, and any radii; or a surveyor's verdict."""
     images = keras.Input(network.input.shape[1:], name="images")
-    levels = keras.Input((2, card.channels), name="levels")
-    output, features = with_features(network)(Prepare(card.architecture.multiple)(images, levels))
-    density = Finish(card.architecture.stride, card.faint_output, card.cells_per_output)(output, images)
-    return keras.Model([images, levels], {"density": density, "features": features})
+    levels = keras.Input((2, images.shape[-1]), name="levels")
+    shape = card.architecture
+    prepared = Prepare(shape.multiple)(images, levels)
+    if shape.surveys:
+        return keras.Model([images, levels], {"survey": Verdict()(network(prepared), prepared, images)})
+    outputs = {"density": network.outputs[0], "features": mean_features(network)}
+    if shape.rays:  # as shares of a typical radius
+        outputs["radii"] = ops.exp(network.outputs[1])
+    outputs = keras.Model(network.input, outputs)(prepared)
+    finish = Finish(shape.stride, card.faint_output, len(card.cells_per_output), name="finish")
+    finish.cells_per_output.assign(np.float32(card.cells_per_output))
+    return keras.Model([images, levels], outputs | {"density": finish(outputs["density"], images)})
 
 
-def tile_engine(network: keras.Model, card: Card) -> Callable[..., list[np.ndarray]]:
-    """What `Engine` is to a saved model, for a network in memory on any Keras backend."""
-    graph = tile_graph(network, card)
-    if backend() == "tensorflow":
-        return Engine(to_onnx(graph))
-    return lambda *inputs: list(graph.predict_on_batch(list(inputs)).values())
+class Runner:
+    """Gives what `Engine` is to a saved model, for a card and weights that may change, on any Keras backend."""
+
+    def __init__(self, card: Card) -> None:
+        self._network = network_for(card, fixed=True)
+        self._graph = tile_graph(self._network, card)
+        self._template = OnnxTemplate(self._graph) if backend() == "tensorflow" else None
+
+    def __call__(self, card: Card, weights: dict[str, np.ndarray]) -> Run:
+        if self._template is None:
+            graph = tile_graph(restore_network(card, pack_weights(weights)), card)
+            return lambda *inputs: [part for _, part in sorted(graph.predict_on_batch(list(inputs)).items())]
+        load_weights(self._network, weights)
+        if not card.architecture.surveys:
+            self._graph.get_layer("finish").cells_per_output.assign(np.float32(card.cells_per_output))
+        return Engine(self._template.with_weights())
 
 
-def export_counter(card: Card, weights: bytes, format: str, out: Path) -> None:
-    tile = tile_graph(restore_network(card, weights), card)
-    images = keras.Input(tile.inputs[0].shape[1:], name="images")
-    resize, measure = Resize(card.scale.zoom), Levels(card.levels, card.light_ground)
-    resized = resize(images)
-    density = tile([resized, measure(resized)])["density"]
-    count = ops.sum(density, axis=tuple(range(1, card.axes + 2)))
-    whole = keras.Model(images, {"count": count, "density": density})
-    steps = {
-        "resize": keras.Model(images, resized),
-        "levels": keras.Model(images, measure(images)),
-        "tile": tile,
-    }
-    export(whole, format, out, steps)
+def adapted(card: Card, weights: bytes, images: Sequence[ScaledImage]) -> tuple[bytes, Run]:
+    """The weights with their batch-norm statistics pooled over `images`, and their graph."""
+    network = restore_network(card, weights, fixed=False)
+    pool_statistics(network, plain_batches(images, card))
+    return pack_weights(weights_of(network)), Runner(card)(card, weights_of(network))
 
 
 def _crop(x: Any, sizes: list) -> Any:

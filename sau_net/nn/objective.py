@@ -1,5 +1,6 @@
 """The loss (section 3.4) and the optimiser (section 5.1.1)."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -7,8 +8,10 @@ import keras
 from keras import ops
 
 from cellcore.nn.muon import KernelMuon
+from cellcore.nn.training import backend
 from sau_net.recipes import Recipe
 
+RADII_WEIGHT = 0.3
 WINDOW = 8  # values along each side of the windows whose counts are compared
 
 
@@ -33,17 +36,35 @@ def density_loss(scale: float, window_weight: float = 0, leak: float = 0) -> Cal
     return loss
 
 
-def learning_rate(recipe: Recipe) -> keras.optimizers.schedules.LearningRateSchedule:
-    schedules = keras.optimizers.schedules
+def radii_loss(target: Any, output: Any) -> Any:
+    """The target is (batch, y, x, rays + 1): the log of each radius, then each place's weight."""
+    return ops.mean(ops.abs(output - target[..., :-1]) * target[..., -1:])
+
+
+def choice_loss(target: Any, output: Any) -> Any:
+    """Cross-entropy. Where the target's shares are all zero, nothing is asked."""
+    return -ops.mean(ops.sum(target * ops.log_softmax(output), axis=-1))
+
+
+def learning_rate(recipe: Recipe, step: int, steps: int) -> float:
+    """Cosine decay: after a warm-up, or with restarts that each last twice as long (figure 4)."""
     if recipe.first_restart:
-        return schedules.CosineDecayRestarts(recipe.learning_rate, recipe.first_restart, t_mul=2.0)
-    warm_up = max(round(recipe.warm_up * recipe.steps), 1)
-    return schedules.CosineDecay(
-        0.0, max(recipe.steps - warm_up, 1), warmup_target=recipe.learning_rate, warmup_steps=warm_up
-    )
+        cycle = 2 ** int(math.log2(step / recipe.first_restart + 1))
+        done = (step / recipe.first_restart + 1) / cycle - 1
+    elif step < (warm_up := round(recipe.warm_up * steps)):
+        return recipe.learning_rate * (step + 1) / warm_up
+    else:
+        done = (step - warm_up) / (steps - warm_up)
+    return recipe.learning_rate * (1 + math.cos(math.pi * done)) / 2
 
 
 def compile_network(network: keras.Model, recipe: Recipe) -> None:
-    kind = KernelMuon if recipe.muon else keras.optimizers.AdamW
-    optimiser = kind(learning_rate(recipe), weight_decay=recipe.weight_decay)
-    network.compile(optimiser, density_loss(recipe.density_scale, recipe.window_weight, recipe.leak))
+    optimiser = (KernelMuon if recipe.muon else keras.optimizers.AdamW)(weight_decay=recipe.weight_decay)
+    losses, weights = (
+        [keras.losses.BinaryCrossentropy(from_logits=True), *[choice_loss] * 3],
+        [3, 1, 0.3, 0.2],
+    )
+    if not recipe.architecture.surveys:
+        losses = [density_loss(recipe.density_scale, recipe.window_weight, recipe.leak), radii_loss]
+        losses, weights = losses[: len(network.outputs)], [1, RADII_WEIGHT][: len(network.outputs)]
+    network.compile(optimiser, losses, loss_weights=weights, jit_compile=backend() == "jax")

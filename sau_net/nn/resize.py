@@ -1,45 +1,42 @@
-"""What `scaling.resize` does with OpenCV, as a layer for the exported graphs. A test ties the two."""
+"""What `scaling.resize` and `DensityGrid.at_full_size` do, in Keras for the exports. Tests tie them."""
 
 from itertools import product
 from typing import Any
 
-import keras
 from keras import ops
 
 
-@keras.saving.register_keras_serializable("sau_net")
-class Resize(keras.layers.Layer):
-    """Raw images (batch, [z,] y, x, channel), resized by one `zoom` factor for each spatial axis."""
-
-    def __init__(self, zoom: Any, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.zoom = zoom
-
-    def call(self, images: Any) -> Any:
-        if all(factor == 1 for factor in self.zoom):
-            return images
-        images = _despeckle(images)
-        for axis, factor in enumerate(self.zoom, 1):
-            if factor != 1:
-                weights = _weights(ops.shape(images)[axis], factor)
-                images = ops.swapaxes(ops.matmul(ops.swapaxes(images, axis, -1), weights), axis, -1)
-        return images
-
-    def compute_output_shape(self, shape: tuple) -> tuple:
-        return (shape[0], *[None] * len(self.zoom), shape[-1])
+def resize(images: Any, zoom: Any, despeckle: bool = False) -> Any:
+    """Raw images (batch, [z,] y, x, channel), resized by one factor for each spatial axis."""
+    zoom = ops.cast(zoom, "float64")
+    if despeckle:
+        images = ops.where(ops.all(ops.equal(zoom, 1)), images, _despeckle(images))
+    for axis in range(1, len(images.shape) - 1):
+        size = ops.cast(ops.shape(images)[axis], "float64")
+        step = size / (new_size := ops.maximum(ops.round(size * zoom[axis - 1]), 1))
+        distance = ops.abs(_places(size)[:, None] + 0.5 - (_places(new_size)[None] + 0.5) * step)
+        # Areas when shrinking, else linear.
+        weights = ops.clip((ops.maximum(step, 1) + 1) / 2 - distance, 0, 1)
+        images = _times(images, weights / ops.sum(weights, axis=0), axis)
+    return images
 
 
-def _weights(size: Any, factor: float) -> Any:
-    """(old, new): the share of each old pixel in each new one. Areas when shrinking, else linear."""
-    size = ops.cast(size, "float64")
-    new_size = ops.maximum(ops.round(size * ops.convert_to_tensor(factor, "float64")), 1)
-    old, new = (
-        ops.cast(ops.arange(ops.cast(n, "int32"), dtype="int32"), "float64") for n in (size, new_size)
-    )
-    step = size / new_size
-    distance = ops.abs(old[:, None] + 0.5 - (new[None] + 0.5) * step)
-    weights = ops.clip((step + 1) / 2 - distance, 0, 1) if factor < 1 else ops.relu(1 - distance)
-    return ops.cast(weights / ops.sum(weights, axis=0), "float32")
+def at_full_size(density: Any, resized: Any, images: Any, stride: int) -> Any:
+    """Each value of the density of `resized` shared among the pixels of `images` that it covers."""
+    for axis in range(1, len(images.shape) - 1):
+        values, small, size = (ops.cast(ops.shape(x)[axis], "float64") for x in (density, resized, images))
+        first, pixel = _places(values)[:, None] * (step := stride * size / small), _places(size)[None]
+        overlap = ops.relu(ops.minimum(first + step, pixel + 1) - ops.maximum(first, pixel))
+        density = _times(density, overlap / ops.sum(overlap, axis=1, keepdims=True), axis)
+    return density
+
+
+def _places(size: Any) -> Any:
+    return ops.cast(ops.arange(ops.cast(size, "int32"), dtype="int32"), "float64")
+
+
+def _times(x: Any, matrix: Any, axis: int) -> Any:
+    return ops.swapaxes(ops.matmul(ops.swapaxes(x, axis, -1), ops.cast(matrix, "float32")), axis, -1)
 
 
 def _despeckle(images: Any) -> Any:

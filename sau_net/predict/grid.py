@@ -19,6 +19,7 @@ class DensityGrid:
     step: np.ndarray  # pixels of the image that one value covers, along each axis
     image_shape: tuple[int, ...]
     sigma: float  # of one cell's bump, in values
+    radii: Any = None  # (y, x, ray) at half the resolution of `values`, and in their units
 
     def at_full_size(self, window: Window) -> np.ndarray:
         """Each value shared among the image's pixels that it covers, so that sums are kept."""
@@ -42,7 +43,20 @@ class DensityGrid:
 
     def outlines(self, points: np.ndarray) -> np.ndarray | None:
         """(n, corners, 2) as (y, x): the polygon round each point's cell. None if the model draws none."""
-        return None
+        if self.radii is None:
+            return None
+        height, width, rays = self.radii.shape
+        places = np.clip((points + 0.5) / self.step // 2, 0, (height - 1, width - 1)).astype(int)
+        radii = (
+            self.radii[places[:, :1], places[:, 1:], np.arange(rays)] if len(points) else np.empty((0, rays))
+        )
+        return points[:, None] + radii[..., None] * ray_directions(rays) * self.step
+
+
+def ray_directions(rays: int) -> np.ndarray:
+    """(ray, 2) as (y, x), turning from +x towards +y."""
+    angles = np.arange(rays) * 2 * np.pi / rays
+    return np.stack([np.sin(angles), np.cos(angles)], axis=1)
 
 
 def _rebin(values: np.ndarray, axis: int, edges: np.ndarray, new_edges: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Intensity levels: the background and the contrast by which an image is normalised.
+"""Intensity levels: the background that is taken from an image, and the unit that it is divided by.
 
 Each function takes `ops`, which is NumPy or `keras.ops`, so that one piece of code serves training,
 counting and the exported graphs. Saved models depend on these numbers: a change needs a new model format.
@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from sau_net.card import Preprocessing
+
 Tensor = Any
 
 LAG = 4  # contrast is measured between 2×2 blocks this far apart: about a cell, and blind to uneven light
@@ -15,11 +17,51 @@ UNIT_GRAIN = 0.717  # the mean size of a unit Gaussian, without its largest twen
 DETECTION = 4  # a difference of this many noise deviations is structure
 NOISE_FLOOR = 8  # contrast is at least this many noise deviations, so that an empty field stays flat
 LIGHT_RANGE = 5  # and the image's dark and bright tenths are at most this many contrasts apart
-CLIP = 8  # in contrasts; bounds what a hot pixel can do
+UNIT_NOISE = 0.39  # the mean size of a unit Gaussian between its 15th and 45th percentiles
+LAST = 1e30  # sorts after every pixel value
 
 
-def measure_levels(images: Tensor, ops: Any = np, *, light: bool = False) -> Tensor:
-    """images: (batch, [z,] y, x, channel) float32 → (batch, 2, channel): background, then contrast.
+def measure_levels(images: Tensor, preprocessing: Preprocessing, ops: Any = np) -> Tensor:
+    """images: (batch, [z,] y, x, channel) float32 → (batch, 2, channel): background, then unit."""
+    if preprocessing.contrast == "local":
+        return _noise_levels(images, ops)
+    if preprocessing.contrast == "image":
+        return _contrast_levels(images, ops, preprocessing.light_ground)
+    return ops.tile(np.array([preprocessing.levels], np.float32), (ops.shape(images)[0], 1, 1))
+
+
+def in_units(images: Tensor, levels: Tensor) -> Tensor:
+    """images: (batch, [z,] y, x, channel); levels: (batch, 2, channel)."""
+    spread = [None] * (len(images.shape) - 2)
+    return (images - levels[:, 0, *spread]) / levels[:, 1, *spread]
+
+
+def _noise_levels(images: Tensor, ops: Any) -> Tensor:
+    """The median and the noise, which no flaw of a part of the image can move far.
+
+    Flat pixels have no say: padding, saturation and a clipped background would put the noise at zero.
+    """
+    batch, channels = ops.shape(images)[0], ops.shape(images)[-1]
+    coarse = ops.moveaxis(images[..., ::2, ::2, :], -1, 1)
+    a, b, c, d = coarse[..., :-1, :-1], coarse[..., :-1, 1:], coarse[..., 1:, :-1], coarse[..., 1:, 1:]
+    values, grain = (ops.reshape(part, (batch, channels, -1)) for part in (a, (a - b - c + d) / 2))
+    grain = ops.sqrt(ops.mean(grain * grain, axis=1, keepdims=True))
+    rough = grain > 1e-6 * ops.max(ops.abs(values), axis=1, keepdims=True)  # false for NaN too
+
+    def band_mean(quantity: Tensor, low: float, high: float) -> Tensor:
+        ordered = ops.sort(ops.where(rough, quantity, np.float32(LAST)), axis=-1)
+        total = ops.sum(ops.where(rough, np.float32(1), np.float32(0)), axis=-1, keepdims=True)
+        rank = ops.cumsum(ops.ones_like(grain), axis=-1)
+        inside = ops.maximum(ops.minimum(rank, high * total) - ops.maximum(rank - 1, low * total), 0)
+        return ops.sum(inside * ordered, axis=-1) / ops.maximum((high - low) * total[..., 0], 1e-9)
+
+    # An image with no grain at all is blank: its unit is so large that nothing stands out.
+    background, noise = band_mean(values, 0.45, 0.55), band_mean(grain, 0.15, 0.45) / UNIT_NOISE
+    return ops.stack([background, ops.where(noise > 0, noise, np.float32(LAST)) + 0 * background], axis=1)
+
+
+def _contrast_levels(images: Tensor, ops: Any, light: bool) -> Tensor:
+    """The background, and one contrast for the whole image.
 
     Both follow any change of gain and offset. Contrast is the size of the differences that stand out from
     the noise, so it does not depend on how many cells there are. Channels share it, which keeps their ratio.
@@ -50,21 +92,6 @@ def measure_levels(images: Tensor, ops: Any = np, *, light: bool = False) -> Ten
     uneven_light = ops.max((bright - dark) / LIGHT_RANGE + 1e-4 * ops.abs(background), axis=-1) + 1e-30
     contrast = ops.maximum(contrast, ops.maximum(NOISE_FLOOR * noise, uneven_light))
     return ops.stack([background, contrast[:, None] * ops.ones_like(background)], axis=1)
-
-
-def has_light_ground(pixels: np.ndarray) -> bool:
-    """Whether an image has a longer dark tail than bright, as stained tissue has and fluorescence has not."""
-    dark, median, bright = np.quantile(pixels[..., ::2, ::2, :].mean(axis=-1), [0.02, 0.5, 0.98])
-    return bool(median - dark > 1.2 * (bright - median))
-
-
-def normalise(images: Tensor, levels: Tensor, ops: Any = np) -> Tensor:
-    """images: (batch, [z,] y, x, channel); levels: (batch, 2, channel)."""
-    spread = (-1, *[1] * (len(images.shape) - 2), images.shape[-1])
-    background, contrast = ops.reshape(levels[:, 0], spread), ops.reshape(levels[:, 1], spread)
-    # A clip, on flat rows: ONNX Runtime is ten times slower with `clip`, or on a last axis of one.
-    scaled = ops.reshape((images - background) / contrast, (ops.shape(images)[0], -1))
-    return ops.reshape((ops.abs(scaled + CLIP) - ops.abs(scaled - CLIP)) * 0.5, ops.shape(images))
 
 
 def _sorted_sizes(differences: Tensor, ops: Any) -> Tensor:

@@ -2,24 +2,58 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 
+from cellcore.errors import InputError
 from cellcore.images import Image
 from cellcore.tiling import Window
+from sau_net.card import Preprocessing, Scale
+from sau_net.predict.levels import measure_levels
 
+ZOOM_RANGE = (1 / 64, 8)
+SAME_SIZE = 0.02  # a zoom this near 1 is not worth the blur of resizing
+JPEG_CONTRAST = 8  # the least `image` contrast, in grey levels: JPEG hides the grain that sets its floor
 SAMPLE_PIXELS = 2**23  # levels come from at most this many pixels
 SAMPLE_BLOCK_PIXELS = 2**16
 
 _NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
 
+def zoom_for(scale: Scale, image: Image, diameter_px: float | None = None) -> np.ndarray:
+    """The factors for `image`: from its cells' diameter if given, else from its pixel size if known."""
+    zoom = np.array(scale.zoom)
+    if scale.spacing_um and image.spacing_um:
+        zoom = np.divide(image.spacing_um, scale.spacing_um)
+    if diameter_px is not None:
+        zoom *= scale.diameter_px / max(diameter_px, 1e-9) / zoom[-1]
+    if not ZOOM_RANGE[0] <= zoom[-1] <= ZOOM_RANGE[1]:
+        cause = f"a diameter of {diameter_px} px"
+        if diameter_px is None and image.spacing_um:
+            cause = f"its pixel size of {image.spacing_um[-1]:.3g} µm"
+        raise InputError(
+            f"{cause} is too far from this model's scale. Give the cells' size with --diameter, between "
+            f"{scale.diameter_px / ZOOM_RANGE[1]:.1f} and {scale.diameter_px / ZOOM_RANGE[0]:.0f} pixels."
+        )
+    return np.where(np.abs(zoom - 1) < SAME_SIZE, 1, zoom)
+
+
 class ScaledImage:
     """`image` resized by `zoom`, which has one factor for each spatial axis."""
 
-    def __init__(self, image: Image, zoom: Sequence[float] | np.ndarray) -> None:
-        self.image = image
+    def __init__(
+        self,
+        image: Image,
+        zoom: Sequence[float] | np.ndarray,
+        preprocessing: Preprocessing,
+        levels: np.ndarray | None = None,
+    ) -> None:
+        self.image, self.preprocessing = image, preprocessing
+        if levels is not None:
+            self.levels = levels
         self.shape = tuple(
             max(round(size * factor), 1) for size, factor in zip(image.shape, zoom, strict=True)
         )
@@ -27,11 +61,40 @@ class ScaledImage:
         self._whole: np.ndarray | None = None
 
     def read(self, window: Window) -> np.ndarray:
-        """The pixels of a window inside `shape`, as finite float32 (*window, channel)."""
+        """The pixels of a window inside `shape`, as float32 (*window, channel).
+
+        What was not imaged is NaN, for a model of local contrast. For the others it is filled in.
+        """
         if self._whole is not None:
             return self._whole[window]
-        pixels = _finite(self.image.pixels[self.source(window)])
-        return resize(pixels, [part.stop - part.start for part in window])
+        source, valid = self.source(window), self.image.valid
+        pixels = self.image.pixels[source]
+        if valid is not None:
+            pixels = np.where(valid[source[-2:]][..., None], pixels, np.float32(np.nan))
+        if pixels.dtype.kind == "f" and not (known := np.isfinite(pixels)).all():
+            pixels = _filled(pixels, known, leave_gaps=self.preprocessing.contrast == "local")
+        return resize(pixels, [part.stop - part.start for part in window], self.preprocessing.retouch)
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """(2, channel): the background and the unit, from a bounded sample that ignores the tile grid."""
+        if self.preprocessing.levels:
+            return np.array(self.preprocessing.levels, np.float32)
+        if self.preprocessing.contrast == "local":
+            return measure_levels(self.sample()[None], self.preprocessing)[0]
+        levels = measure_levels(without_padding(self.sample())[None], self.preprocessing)[0]
+        if self.image.lossy:
+            levels[1] = np.maximum(levels[1], JPEG_CONTRAST)
+        return levels
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether an image that was read whole has one value throughout."""
+        if self._whole is None:
+            return False
+        plane = self._whole[..., 0] if self._whole.shape[-1] == 1 else self._whole.sum(axis=-1)
+        low, high = np.fmin.reduce(plane, axis=None), np.fmax.reduce(plane, axis=None)
+        return not high - low > 1e-6 * abs(high)
 
     def source(self, window: Window) -> Window:
         """The part of the full-size image that a window shows."""
@@ -49,10 +112,10 @@ class ScaledImage:
 
     def sample(self) -> np.ndarray:
         """The whole image, which later reads then share, or evenly spread blocks of a huge one."""
+        if self._whole is not None:
+            return self._whole
         if math.prod(self.shape) <= SAMPLE_PIXELS:
-            if (
-                math.prod(self.image.shape) > 4 * SAMPLE_PIXELS
-            ):  # small only after resizing: read it in strips
+            if math.prod(self.image.shape) > 4 * SAMPLE_PIXELS:  # small only after resizing: read strips
                 step = max(int(self.shape[0] * SAMPLE_PIXELS / math.prod(self.image.shape)), 1)
             else:
                 step = self.shape[0]
@@ -66,6 +129,11 @@ class ScaledImage:
         places = np.random.default_rng(0).random((SAMPLE_PIXELS // SAMPLE_BLOCK_PIXELS, len(self.shape)))
         starts = (places * (np.subtract(self.shape, block) + 1)).astype(int)
         return np.concatenate([self.read(tuple(map(slice, start, start + block))) for start in starts])
+
+
+def part_of(image: Image, window: Window) -> Image:
+    valid = None if image.valid is None else image.valid[window[-2:]]
+    return replace(image, pixels=image.pixels[window], valid=valid, read_channel=None)
 
 
 def without_padding(pixels: np.ndarray) -> np.ndarray:
@@ -82,12 +150,14 @@ def without_padding(pixels: np.ndarray) -> np.ndarray:
     return kept if np.mean(kept[..., 0] == padding) < 0.1 else pixels
 
 
-def resize(pixels: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+def resize(pixels: np.ndarray, shape: Sequence[int], despeckle: bool = False) -> np.ndarray:
     """([z,] y, x, channel) as float32 with the spatial size `shape`."""
     if pixels.shape[:-1] == tuple(shape):
         return pixels.astype(np.float32, copy=False)
     planes = np.moveaxis(pixels, -1, 0).reshape(-1, *pixels.shape[-3:-1])
-    resized = np.stack([_resize_plane(_despeckle(plane), *shape[-2:]) for plane in planes])
+    resized = np.stack(
+        [_resize_plane(_despeckle(plane) if despeckle else plane, *shape[-2:]) for plane in planes]
+    )
     if len(shape) == 3:
         stacks = resized.reshape(pixels.shape[-1], pixels.shape[0], -1)
         resized = np.stack([_resize_plane(stack, shape[0], stack.shape[1]) for stack in stacks])
@@ -105,9 +175,8 @@ def _despeckle(plane: np.ndarray) -> np.ndarray:
     return np.minimum(plane, cv2.dilate(plane, _NEIGHBOURS)) if plane.size > 1 else plane
 
 
-def _finite(pixels: np.ndarray) -> np.ndarray:
-    """Give a NaN or infinite pixel its left neighbour's value, or the median where that is missing too."""
-    if pixels.dtype.kind != "f" or (known := np.isfinite(pixels)).all():
-        return pixels
+def _filled(pixels: np.ndarray, known: np.ndarray, leave_gaps: bool) -> np.ndarray:
+    """Give a NaN or infinite pixel its left neighbour's value. Where that is missing too, it is a gap."""
     filled = np.where(known, pixels, np.roll(pixels, 1, axis=-2))
-    return np.where(np.isfinite(filled), filled, np.median(pixels[known]) if known.any() else 0)
+    gap = np.nan if leave_gaps else np.median(pixels[known]) if known.any() else 0
+    return np.where(np.isfinite(filled), filled, gap)

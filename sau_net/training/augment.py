@@ -1,16 +1,20 @@
-"""Random changes to a normalised crop, which is ([z,] y, x, channel)."""
+"""Random changes to a training crop and its targets. Arrays are ([z,] y, x, channel)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter, minimum_filter
 
-from sau_net.predict.levels import CLIP, measure_levels, normalise
+from cellcore.flaws import compressed, draw_flaw, log_uniform, smooth_noise
+from sau_net.card import Card
+from sau_net.predict.grid import ray_directions
+from sau_net.predict.levels import in_units, measure_levels
 from sau_net.recipes import Augmentation
+from sau_net.training.targets import Cells, Crop
 
 SQUEEZE = 1.15
-UNEVEN_LIGHT = 5  # in contrasts: on an empty field, whose contrast is tiny, vignetting is that large
+LEAST_SEEN = 0.15  # of a cell beside a frame or a blob, for it to count
 
 
 def within(factor: float, rng: np.random.Generator, size: int | None = None) -> np.ndarray:
@@ -18,69 +22,137 @@ def within(factor: float, rng: np.random.Generator, size: int | None = None) -> 
     return np.asarray(factor ** rng.uniform(-1, 1, size), np.float32)
 
 
-def flip_and_turn(arrays: Sequence[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
-    """The same random flips and quarter turn for each array (section 5.1.3)."""
-    shape = arrays[0].shape[:-1]
-    flipped = tuple(np.flatnonzero(rng.random(len(shape)) < 0.5).tolist())
-    turns = int(rng.integers(4)) if shape[-1] == shape[-2] else 0
-    return [np.rot90(np.flip(array, flipped), turns, axes=(-3, -2)) for array in arrays]
+def spoil(crop: Crop, card: Card, changes: Augmentation, rng: np.random.Generator) -> np.ndarray:
+    """Show the crop as another day's lamp, stain, focus and camera might, with flaws drawn in.
 
-
-def warp(image: np.ndarray, target: np.ndarray, margin: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Turn the plane by any angle and squeeze it, keeping areas and so counts.
-
-    The target's weight, its last channel, is cleared within `margin` values of any edge first: a real
-    border does not look like one once it is turned.
+    Returns (y, x): where the cells are no longer seen.
     """
-    target[..., -1] = minimum_filter(target[..., -1], 2 * margin + 1, mode="constant", axes=(-2, -1))
+    unimaged, hidden = np.isnan(crop.pixels[..., 0]), np.zeros(crop.pixels.shape[-3:-1], bool)
+    if rng.random() < changes.empty:
+        pixels, contrast = empty_field(crop.pixels.shape, card, rng), crop.contrast
+        hidden[:] = True
+    else:
+        pixels, contrast = _relit(np.nan_to_num(crop.pixels), crop.contrast, changes, rng)
+    chance = changes.flawed
+    while rng.random() < chance:
+        hidden |= draw_flaw(pixels, rng, crop.cell_px, contrast)
+        chance = 0.25
+    pixels[unimaged] = np.nan
+    crop.pixels = pixels
+    if hidden.any():
+        crop.cells = _still_seen(crop.cells, hidden, crop.cell_px)
+    return hidden
+
+
+def flipped_and_turned(arrays: list[np.ndarray], rng: np.random.Generator, rays: int = 0) -> list[np.ndarray]:
+    """The same random flips and quarter turn for each (section 5.1.3). With `rays`, the last holds radii."""
+    axes = arrays[0].ndim - 1
+    flips = np.flatnonzero(rng.random(axes) < 0.5).tolist()
+    swap = arrays[0].shape[-2] == arrays[0].shape[-3] and rng.random() < 0.5
+    arrays = [
+        array[tuple(slice(None, None, -1 if k in flips else 1) for k in range(axes))] for array in arrays
+    ]
+    if swap:
+        arrays = [np.swapaxes(array, -3, -2) for array in arrays]
+    if rays:
+        ray = np.arange(rays)  # for each new ray, the old one that it was
+        ray = (rays // 4 - ray) if swap else ray
+        ray = -ray if 0 in flips else ray
+        ray = (rays // 2 - ray) if 1 in flips else ray
+        arrays[-1] = arrays[-1][..., [*(ray % rays), rays]]
+    return arrays
+
+
+def warped(arrays: list[np.ndarray], margin: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Turn pixels and density by any angle and squeeze them, keeping areas and so counts.
+
+    The density's weight is cleared within `margin` values of any edge first: a real border does not look
+    like one once it is turned. The other targets are not asked for.
+    """
+    from scipy.ndimage import minimum_filter
+
+    pixels, density, *others = arrays
+    density[..., -1] = minimum_filter(density[..., -1], 2 * margin + 1, mode="constant", axes=(-2, -1))
     angle, squeeze = rng.uniform(0, np.pi / 2), float(within(SQUEEZE, rng))
     linear = np.diag([squeeze, 1 / squeeze]) @ [
         [np.cos(angle), -np.sin(angle)],
         [np.sin(angle), np.cos(angle)],
     ]
-    warped = []
-    for array, method in ((image, cv2.INTER_CUBIC), (target, cv2.INTER_LINEAR)):
+    moved = []
+    for array, method, beyond in (
+        (pixels, cv2.INTER_CUBIC, cv2.BORDER_REFLECT),
+        (density, cv2.INTER_LINEAR, 0),
+    ):
         size = array.shape[-2:-4:-1]
         centre = (np.array(size) - 1) / 2
         matrix = np.column_stack([linear, centre - linear @ centre])
         planes = np.moveaxis(array, -1, 0)
-        moved = [
-            cv2.warpAffine(plane, matrix, size, flags=method) for plane in planes.reshape(-1, *size[::-1])
+        turned = [
+            cv2.warpAffine(plane, matrix, size, flags=method, borderMode=beyond)
+            for plane in planes.reshape(-1, *size[::-1])
         ]
-        warped.append(np.moveaxis(np.reshape(moved, planes.shape), 0, -1))
-    return warped
+        moved.append(np.moveaxis(np.reshape(turned, planes.shape), 0, -1))
+    return [*moved, *map(np.zeros_like, others)]
 
 
-def relight(pixels: np.ndarray, changes: Augmentation, rng: np.random.Generator) -> np.ndarray:
-    """The crop as another day's lamp, stain, focus and camera might show it."""
-    channels = pixels.shape[-1]
+def _relit(
+    pixels: np.ndarray, contrast: float, changes: Augmentation, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    channels, plane = pixels.shape[-1], pixels.shape[-3:-1]
     if rng.random() < 0.2:
         pixels = _blur(pixels, rng.uniform(0, changes.blur_px))
-    pixels = pixels * (within(changes.gain, rng) * within(changes.colour, rng, channels))
-    pixels += changes.offset * np.asarray(rng.uniform(-1, 1) + 0.3 * rng.uniform(-1, 1, channels), np.float32)
-    if rng.random() < 0.15:
-        pixels += _uneven_light(pixels.shape, UNEVEN_LIGHT / 2, rng)
+    gain = within(changes.gain, rng)
+    pixels, contrast = pixels * (gain * within(changes.colour, rng, channels)), contrast * float(gain)
+    pixels += np.float32(
+        changes.offset * contrast * (rng.uniform(-1, 1) + 0.3 * rng.uniform(-1, 1, channels))
+    )
+    if rng.random() < 0.15:  # uneven light
+        pixels += smooth_noise(plane, rng.uniform(60, 200), rng)[..., None] * (
+            contrast * log_uniform(0.1, 2, rng)
+        )
+    if rng.random() < 0.15:  # faint mottling, which local contrast brings out where there are no cells
+        pixels += smooth_noise(plane, log_uniform(3, 24, rng), rng)[..., None] * (
+            contrast * log_uniform(0.01, 0.1, rng)
+        )
     if rng.random() < 0.25:
-        pixels += rng.uniform(0, changes.noise) * rng.standard_normal(pixels.shape, np.float32)
-    if rng.random() < 0.2:  # hot pixels
-        places = tuple(rng.integers(0, size, 3) for size in pixels.shape[:-1])
-        pixels[places] += rng.uniform(0, 2 * CLIP, (3, 1)) * (rng.random((3, channels)) < 0.8)
-    return np.clip(pixels, -CLIP, CLIP)
+        pixels += rng.uniform(0, changes.noise) * contrast * rng.standard_normal(pixels.shape, np.float32)
+    return pixels, contrast
 
 
-def empty_field(shape: Sequence[int], rng: np.random.Generator, uneven: float = UNEVEN_LIGHT) -> np.ndarray:
-    """Camera noise, from a few stray counts to smooth grain, normalised as a real empty image would be."""
-    grey = rng.random() < 0.5
-    raw = rng.poisson(10 ** rng.uniform(-2.5, 2), (*shape[:-1], 1 if grey else shape[-1])).astype(np.float32)
-    raw = np.broadcast_to(_blur(raw, max(rng.uniform(-1, 1), 0)), shape)[None]
-    return normalise(raw, measure_levels(raw))[0] + _uneven_light(shape, uneven, rng)
+def empty_field(shape: Sequence[int], card: Card, rng: np.random.Generator) -> np.ndarray:
+    """Camera noise, from a few stray counts to smooth grain, in the units that a real empty image would get."""
+    channels = shape[-1] if rng.random() < 0.4 else 1
+    light = 1 + smooth_noise(tuple(shape[-3:-1]), rng.uniform(80, 400), rng)[..., None] * log_uniform(
+        0.002, 0.2, rng
+    )
+    level = log_uniform(0.01, 20 if rng.random() < 0.5 else 20000, rng)
+    raw = rng.poisson(level * light.clip(0), (*shape[:-1], channels)).astype(np.float32)
+    if len(shape) == 3 and channels in (1, 3) and rng.random() < 0.4:
+        zoom = log_uniform(0.3, 1.5, rng)  # JPEG's blocks are 8 pixels of the file, not of the crop
+        large = cv2.resize(raw, None, fx=1 / zoom, fy=1 / zoom).reshape(-1, round(shape[1] / zoom), channels)
+        large += rng.normal(0, np.sqrt(level), large.shape)
+        large[0, 0] += np.sqrt(level) * log_uniform(20, 200, rng)  # sets the exposure
+        raw = cv2.resize(compressed(large, rng)[8:, 8:], shape[1::-1], interpolation=cv2.INTER_AREA).reshape(
+            raw.shape
+        )
+    raw = np.broadcast_to(_blur(raw, rng.choice([0, 0, 1.2, 4]) * rng.random()), shape)[None]
+    return in_units(raw, measure_levels(raw, card.preprocessing))[0].astype(np.float32)
 
 
-def _uneven_light(shape: Sequence[int], most: float, rng: np.random.Generator) -> np.ndarray:
-    """A part of the field that lies above or below the image's median, on a gentle slope."""
-    slope = np.linspace(-0.15, 0.15, shape[-2], dtype=np.float32)[:, None]
-    return most * rng.random() * (rng.uniform(-1, 1) + rng.uniform(-1, 1) * slope)
+def _still_seen(cells: Cells, hidden: np.ndarray, cell_px: float) -> Cells:
+    """A cell that is partly hidden counts as a border cell does, with its dot on the part that shows."""
+    spokes = np.concatenate([ray_directions(8) * share * cell_px / 2 for share in (0.35, 0.8)])
+    spots = cells.points[:, None, -2:] + spokes
+    at = np.clip(np.rint(spots).astype(int), 0, np.subtract(hidden.shape, 1))
+    seen = ~hidden[at[..., 0], at[..., 1]]
+    share = seen.mean(axis=1)
+    points, radii, cut = cells.points.copy(), cells.radii.copy(), (share > 0) & (share < 1)
+    points[cut, -2:] = (spots * seen[..., None]).sum(axis=1)[cut] / seen.sum(axis=1)[cut, None]
+    radii[cut] = np.nan
+    return replace(cells, points=points, radii=radii)[share >= LEAST_SEEN]
 
 
 def _blur(pixels: np.ndarray, sigma_px: float) -> np.ndarray:
-    return gaussian_filter(pixels, sigma_px, axes=(-3, -2))
+    from scipy.ndimage import gaussian_filter
+
+    return gaussian_filter(pixels, sigma_px, axes=(-3, -2)) if sigma_px > 0.2 else pixels

@@ -51,6 +51,11 @@ def training_scale(annotated: Sequence[DottedImage], wanted_px: float | None) ->
     )
 
 
+def measure_diameter(image: Image, dots: np.ndarray) -> float:
+    """The typical diameter of the dotted cells across the plane, in pixels, at half their contrast."""
+    return float(cell_diameter([image], [dots], np.ones((1, len(image.shape))))[-1])
+
+
 def cell_diameter(images: Sequence[Image], dots: Sequence[np.ndarray], zooms: np.ndarray) -> np.ndarray:
     """The typical diameter along each axis, in pixels of the images as resized by `zooms` (image, axis).
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cellcore.tiling import Window
+from sau_net.recipes import Recipe
 
 REACH = 3.5  # a Gaussian ends this many sigmas from its dot, so that background is exactly zero
 
@@ -30,10 +31,11 @@ def density_map(
         edges = np.clip([0, size, *range(part.start, part.stop + stride, stride)], 0, size) - 0.5
         below = ndtr(np.clip((edges - centres[:, None]) / sigma_px, -REACH, REACH))
         shares.append((np.diff(below[:, 2:]) / np.diff(below[:, :2])).astype(np.float32))
-    axes = "zyx"[-len(shape) :]
-    return np.einsum(",".join(f"n{axis}" for axis in axes) + f"->{axes}", *shares, optimize=len(dots) > 0)
+    rows = shares[0] if len(shape) == 2 else shares[0][:, :, None] * shares[1][:, None]
+    return np.moveaxis(rows, 0, -1) @ shares[-1]
 
 
-def peak_height(sigma_px: float, axes: int, stride: int) -> float:
-    """About the largest value that one dot gives."""
-    return float((stride / (np.sqrt(2 * np.pi) * sigma_px)) ** axes)
+def faint_output(recipe: Recipe, axes: int) -> float:
+    """The network's output up to which there is only background."""
+    peak = (recipe.architecture.stride / (np.sqrt(2 * np.pi) * recipe.sigma_px)) ** axes
+    return float(recipe.faint_density * peak * recipe.density_scale)

@@ -26,6 +26,7 @@ class Evaluation:
     trained_on: np.ndarray  # whether the model has seen the image
     matches: np.ndarray  # (images, 3): matched pairs, predicted points, true dots
     class_errors: np.ndarray  # (images, classes): predicted less true; no columns if either lacks classes
+    class_true: np.ndarray  # in the same shape
 
     @property
     def mae(self) -> float:
@@ -62,17 +63,17 @@ def evaluate_annotated(
             except InputError as error:
                 raise InputError(f"{entry.name}: {error}") from error
             scored = in_regions(entry.dots.points, entry.regions)
-            radii = radius_px or 0.6 * counter.diameter_px(entry.image, diameter)
+            radii = radius_px or 0.6 * result.cell_size_px
             dots, points = entry.dots.points[scored], result.points[in_regions(result.points, entry.regions)]
             matches = (matched_pairs(points / radii, dots / radii), len(points), len(dots))
             counts, labels = _counts(result, entry.regions), np.array(entry.dots.classes or (), str)
-            class_errors = [counts[k] - np.sum(labels[scored] == name) for k, name in enumerate(classes)]
+            class_true = np.array([np.sum(labels[scored] == name) for name in classes], int)
+            class_errors = counts[: len(classes)] - class_true
             seen = digest(counter.read(entry.image)[0]) in counter.card.trained_on
-            rows.append((len(dots), counts.sum(), seen, matches, class_errors, result))
+            rows.append((len(dots), counts.sum(), seen, matches, class_errors, class_true, result))
             advance()
-    true, predicted, trained_on, pairs, errors, results = zip(*rows, strict=True)
-    columns = [np.array(column) for column in (true, predicted, trained_on, pairs, errors)]
-    return Evaluation([entry.name for entry in annotated], list(results), *columns)
+    *columns, results = zip(*rows, strict=True)
+    return Evaluation([entry.name for entry in annotated], list(results), *map(np.array, columns))
 
 
 def matched_pairs(points: np.ndarray, dots: np.ndarray) -> int:

@@ -1,79 +1,84 @@
-"""What a new model takes from its training set before any learning: channels, classes, scale and levels."""
+"""What a new model takes from its training set before any learning: its start, channels, classes and scale."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cellcore.annotations import DottedImage
-from cellcore.artefacts import without_artefacts
 from cellcore.console import say
-from cellcore.digest import digest
 from cellcore.errors import InputError
-from cellcore.images import Image, fit_channels, in_channel_order
-from sau_net.card import Card, Scale
-from sau_net.predict.levels import has_light_ground
+from cellcore.images import Image, check_channel_names, fit_channels, in_channel_order
+from sau_net.card import Card, Preprocessing
+from sau_net.counter import Counter
+from sau_net.predict.plain import round_up
 from sau_net.predict.scaling import ScaledImage
 from sau_net.recipes import Recipe
 from sau_net.training.cell_size import training_scale
-from sau_net.training.density import peak_height
-from sau_net.training.examples import Example, in_regions
+from sau_net.training.density import faint_output
+from sau_net.training.examples import in_regions
+from sau_net.training.start import Start, best_start
 
 
-def plan(annotated: Sequence[DottedImage], recipe: Recipe, seed: int) -> tuple[Card, list[Example]]:
-    if not any(len(entry.dots.points) for entry in annotated):
-        raise InputError("There are no dots to learn from: every image's dots are empty.")
-    if not any(in_regions(entry.dots.points, entry.regions).any() for entry in annotated):
-        raise InputError("No dot lies inside the regions. See how both are read: sau-net check --draw.")
-    annotated = _with_one_kind_of_image(annotated)
-    images = [entry.image for entry in annotated]
-    classes, scale = _classes(annotated), training_scale(annotated, recipe.diameter_px)
-    peak = peak_height(recipe.sigma_px, len(scale.zoom), recipe.architecture.stride)
+@dataclass(frozen=True)
+class Plan:
+    card: Card
+    recipe: Recipe
+    start: Start | None
+    dots: int  # that it rests on
+
+
+def plan(dotted: Sequence[DottedImage], recipe: Recipe, starts: Sequence[Counter], seed: int) -> Plan:
+    """`dotted` are alike, as `alike` leaves them. With no `starts`, the model is trained from scratch."""
+    image, classes = dotted[0].image, classes_of(dotted)
+    axes, scale, start = len(image.shape), training_scale(dotted, recipe.diameter_px), None
+    preprocessing = Preprocessing(contrast=recipe.contrast)
+    if starts:
+        _check_start(starts[0].card, recipe, axes)
+        start = best_start(starts, dotted, scale) if recipe.diameter_px else Start(starts[0], scale, 0)
+        recipe, scale = _going_on_from(start.counter.card, recipe), start.scale
+        preprocessing = start.counter.card.preprocessing.model_copy(update={"retouch": False})
+    if preprocessing.contrast == "fixed":
+        preprocessing = Preprocessing(contrast="fixed", levels=_mean_and_deviation([e.image for e in dotted]))
     card = Card(
         architecture=recipe.architecture,
-        channels=images[0].channels,
-        colour=images[0].colour,
-        channel_names=images[0].channel_names,
+        preprocessing=preprocessing,
+        channels=image.channels,
+        colour=image.colour,
+        channel_names=image.channel_names,
         classes=classes,
         scale=scale,
         sigma_px=recipe.sigma_px,
         tile=recipe.tile,
         tile_margin=recipe.tile_margin,
-        levels=None if recipe.levels_per_image else _mean_and_deviation(images),
-        light_ground=recipe.levels_per_image and _mostly_light(images, scale),
-        faint_output=recipe.faint_density * peak * recipe.density_scale,
+        faint_output=faint_output(recipe, axes),
         cells_per_output=(1 / recipe.density_scale,) * max(len(classes), 1),
+        started_from=start and (start.counter.name or "another model"),
         seed=seed,
-        trained_on=tuple(map(digest, images)),
+        trained_on=start.counter.card.trained_on if start else (),
     )
-    return card, [example_of(entry, card) for entry in annotated]
+    return Plan(card, recipe, start, dots_in(dotted))
 
 
-def example_of(entry: DottedImage, card: Card) -> Example:
-    points, labels = entry.dots.points, np.array(entry.dots.classes or (), str)
-    by_class = tuple(points[labels == name] for name in card.classes) or (points,)
-    return replace(unlabelled(entry.image, card), points_by_class=by_class, regions=entry.regions)
-
-
-def unlabelled(image: Image, card: Card, diameter_px: float | None = None) -> Example:
-    zoom = card.scale.zoom_for(image, diameter_px)
-    return Example(image, zoom, card.levels_for(ScaledImage(image, zoom)))
-
-
-def _with_one_kind_of_image(annotated: Sequence[DottedImage]) -> list[DottedImage]:
+def alike(dotted: Sequence[DottedImage]) -> list[DottedImage]:
     """Grey and colour images together train a grey model, unless colour may tell classes apart."""
-    plainest = min(annotated, key=lambda entry: entry.image.channels)
+    if not any(len(entry.dots.points) for entry in dotted):
+        raise InputError("There are no dots to learn from: every image's dots are empty.")
+    if not dots_in(dotted):
+        raise InputError("No dot lies inside the regions. See how both are read: sau-net check --draw.")
+    plainest = min(dotted, key=lambda entry: entry.image.channels)
     model, fitted, notes = plainest.image, [], set()
-    for entry in annotated:
+    for entry in dotted:
         try:
-            image = in_channel_order(without_artefacts(entry.image), model.channel_names)
+            image = in_channel_order(entry.image, model.channel_names)
             image, note = fit_channels(image, model.channels, model.colour, len(model.shape))
+            check_channel_names(image, model.channel_names)
         except InputError as error:
             raise InputError(f"{entry.name} is not like {plainest.name}: {error}") from error
         fitted.append(replace(entry, image=image))
         notes.add(note)
     if model.channels == 1 and any(notes):
-        if _classes(annotated):
+        if classes_of(dotted):
             raise InputError(
                 f"{plainest.name} is grey, and other images have colour. Leave it out, or use --channel."
             )
@@ -81,24 +86,48 @@ def _with_one_kind_of_image(annotated: Sequence[DottedImage]) -> list[DottedImag
     return fitted
 
 
-def _classes(annotated: Sequence[DottedImage]) -> tuple[str, ...]:
+def dots_in(dotted: Sequence[DottedImage]) -> int:
+    """Those that are learnt from."""
+    return sum(int(in_regions(entry.dots.points, entry.regions).sum()) for entry in dotted)
+
+
+def classes_of(dotted: Sequence[DottedImage]) -> tuple[str, ...]:
     """The class names, if the dots have more than one."""
-    names = sorted({name for entry in annotated for name in entry.dots.classes or ()})
+    names = sorted({name for entry in dotted for name in entry.dots.classes or ()})
     return tuple(names) if len(names) > 1 else ()
 
 
-def _mostly_light(images: Sequence[Image], scale: Scale) -> bool:
-    light = [has_light_ground(ScaledImage(image, scale.zoom).sample()) for image in images[:32]]
-    return 2 * sum(light) > len(light)
+def _check_start(card: Card, recipe: Recipe, axes: int) -> None:
+    if card.axes != axes:
+        raise InputError(
+            f"The model to start from is {card.axes}D, and the images are {axes}D. Train without --from."
+        )
+    if (card.preprocessing.contrast == "fixed") != (recipe.contrast == "fixed"):
+        suited = "tuned" if recipe.contrast == "fixed" else "paper"
+        raise InputError(f"The model to start from is normalised as in --recipe {suited}, so use that.")
+
+
+def _going_on_from(card: Card, recipe: Recipe) -> Recipe:
+    """The recipe for fine-tuning: the model's own network and statistics, and gentler steps."""
+    (crop,) = round_up([recipe.crop], card.architecture.multiple)
+    return replace(
+        recipe,
+        architecture=card.architecture,
+        contrast=card.preprocessing.contrast,
+        tile=card.tile,
+        tile_margin=card.tile_margin,
+        crop=crop,
+        learning_rate=recipe.learning_rate / 3,
+        online_at=0,
+    )
 
 
 def _mean_and_deviation(images: Sequence[Image]) -> tuple[tuple[float, ...], ...]:
     """For each channel, over all pixels of the training set."""
     size, (total, squares) = 0, np.zeros((2, images[0].channels))
     for image in images:
-        pixels = (
-            ScaledImage(image, np.ones(len(image.shape))).sample().reshape(-1, image.channels).astype(float)
-        )
+        whole = ScaledImage(image, np.ones(len(image.shape)), Preprocessing(contrast="fixed"))
+        pixels = whole.sample().reshape(-1, image.channels).astype(float)
         size, total, squares = (
             size + len(pixels),
             total + pixels.sum(axis=0),

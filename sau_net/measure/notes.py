@@ -1,0 +1,42 @@
+"""Why a count may be wrong, and what to do about it. All doubt about a count is decided here."""
+
+from cellcore.notes import Note
+from cellcore.novelty import unfamiliar_note
+from sau_net.card import Card
+from sau_net.predict.density import Prediction
+from sau_net.predict.survey import Survey
+
+BLANK = Note("blank", "blank: the image holds no signal, so check the channel, the shutter and the export")
+UNFAMILIAR = Note(
+    "unfamiliar",
+    unfamiliar_note("give --diameter if the cells' size is off, or dot a few such images and train"),
+)
+BY_CONDITION = {
+    "blurred": Note("out of focus", "out of focus: touching cells merge, so refocus or choose another plane"),
+    "noisy": Note("too noisy", "too noisy: faint cells are lost, so expose for longer or bin the pixels"),
+    "saturated": Note("saturated", "saturated: touching cells merge, so expose for less time"),
+}
+SURE_SHARE = 0.5  # of the cells' area, that must be in a condition
+FEWEST_CELLS = 2  # fewer say nothing of the image's condition
+
+
+def doubts(card: Card, seen: Prediction, surveyed: Survey | None) -> list[Note]:
+    notes = [] if (doubt := _about_the_image(card, seen, surveyed)) is None else [doubt]
+    if card.unlearnt:
+        missed = ", ".join(card.unlearnt)
+        notes.append(
+            Note("unlearnt", f"the model fails on its own dots ({missed}): dot more, and train again")
+        )
+    return notes
+
+
+def _about_the_image(card: Card, seen: Prediction, surveyed: Survey | None) -> Note | None:
+    if seen.scaled.is_blank:
+        return BLANK
+    if surveyed and surveyed.cells >= FEWEST_CELLS:
+        if surveyed.conditions["fine"] < SURE_SHARE:
+            return BY_CONDITION[max(BY_CONDITION, key=surveyed.conditions.__getitem__)]
+        for kind, share in surveyed.kinds.items():
+            if kind != card.kind_of_cell and share > SURE_SHARE:
+                return Note("other model", f"better suited to the other model: try --model {kind}")
+    return UNFAMILIAR if card.familiar and not card.familiar.includes(seen.features) else None
