@@ -65,7 +65,7 @@ def end_run(
         if level and np.isfinite(values).any():
             caption = words.histogram_caption(level, call(values, level))
             histograms.append(charts.marker_histogram(marker.channel, values, level.value, caption))
-            warnings += words.level_warnings(marker, level, values, bool(controls))
+            warnings += words.level_warnings(marker, level, values)
 
     corrected = [image.memo["corrected"] for image in images if "corrected" in image.memo]
     warnings += words.run_warnings(options, counter, annotations.unused_corrections(corrected))

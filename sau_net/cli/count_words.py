@@ -9,7 +9,7 @@ from sau_net.cli.count_options import CountOptions
 from sau_net.counter import Counter
 from sau_net.measure.channels import is_dab
 from sau_net.measure.filters import Filter
-from sau_net.measure.levels import DEVIATIONS, Level
+from sau_net.measure.levels import DEVIATIONS, UNSTAINED, Level
 from sau_net.measure.markers import MOST_COMBINED, Marker
 
 SAU_NET = (
@@ -23,12 +23,11 @@ DECONVOLUTION = (
 BORDERS = {"all": "were counted", "half": "were counted as half", "none": "were left out"}
 BASES = {
     "given": "was set by the user",
-    "controls": f"lies {DEVIATIONS} robust deviations above the cells of the negative controls, or at the "
-    "background's noise if that is higher",
+    "controls": f"lies at least {DEVIATIONS} robust deviations above the cells of the negative controls",
     "valley": "was placed in the valley between the dim and the bright cells of the whole run",
-    "negatives": f"lies {DEVIATIONS} robust deviations above the dim cells of the whole run, or at the "
-    "background's noise if that is higher",
-    "all positive": "is a tenth of the typical cell's intensity, since all cells were plainly stained",
+    "negatives": f"lies at least {DEVIATIONS} robust deviations above the dim cells of the whole run",
+    "all positive": f"is {UNSTAINED:.0%} of the typical cell's intensity, or the background's noise if that "
+    "is higher, since nearly all cells were stained",
 }
 
 
@@ -83,18 +82,19 @@ def histogram_caption(level: Level, calls: np.ndarray) -> str:
     )
 
 
-def level_warnings(
-    marker: Marker, level: Level, intensities: np.ndarray, has_controls: bool
-) -> Iterator[str]:
+def level_warnings(marker: Marker, level: Level, intensities: np.ndarray) -> Iterator[str]:
     if not level.two_groups:
-        remedy = "Check the histogram and the calls in the report."
-        if level.basis not in ("given", "controls"):
-            remedy += f" If they are wrong, give a level, as in --positive {marker.channel}:{level.value:g}"
-            remedy += "." if has_controls else ", or name negative controls in --layout."
-        yield (
+        warning = (
             f"The cells do not fall into two groups in {marker.channel}, so the percentage depends on the "
-            f"level, {level.value:g}. {remedy}"
+            f"level, {level.value:g}. Check the histogram and the calls in the report."
         )
+        if guess := {"negatives": "negative", "all positive": "positive"}.get(level.basis):
+            example = f"{'--ring' if marker.ring else '--positive'} {marker.channel}:{level.value:g}"
+            warning += (
+                f" Most cells were taken to be {guess}. If that is wrong, give a level, as in {example}, or "
+                "name negative controls in --layout."
+            )
+        yield warning
     if missed := int(np.isnan(intensities).sum()):
         yield (
             f"{missed:,} of {len(intensities):,} cells had no pixel in which to measure {marker.channel}, "

@@ -18,7 +18,7 @@ TELLING = 0.5  # and parts the cells at least this well, compared with the best 
 DEVIATIONS = 4  # how far the negative cells reach above their middle
 VISIBLE = 2  # times the noise
 UNSTAINED = 0.2  # of a stained cell's intensity
-FEW = 0.03  # of the cells: so many may be unstained because they are no cells at all
+MANY = 0.1  # of the cells: fewer may be unstained only because they are no cells at all
 
 
 @dataclass(frozen=True)
@@ -94,14 +94,16 @@ def _valley(scaled: np.ndarray, places: np.ndarray, heights: np.ndarray) -> floa
 def _are_stained(values: np.ndarray, middle: float, noise: float, plain: float) -> bool:
     """Whether the one group of sorted values round `middle` is the positive cells, not the negative ones.
 
-    It is if no tail of brighter cells leaves it, and it is plainly bright or some cells are far dimmer.
+    No tail of brighter cells may leave it. Then being plainly bright proves it, and so do many far dimmer
+    cells, or enough of both.
     """
     if middle < VISIBLE * noise:
         return False
     group = values[np.searchsorted(values, middle * UNSTAINED) :]
     dim, median, bright = np.log(np.quantile(group, [0.05, 0.5, 0.95]))
     has_tail = bright + dim - 2 * median > (bright - dim) * (0.1 + 2 / math.sqrt(len(group)))  # beyond chance
-    return not has_tail and (middle >= plain or len(group) < (1 - FEW) * len(values))
+    unstained = 1 - len(group) / len(values)
+    return not has_tail and middle / plain + unstained / MANY >= 1
 
 
 def _reach(values: np.ndarray, middle: float) -> float:
