@@ -39,6 +39,9 @@ class Sample:
         small = Image(pixels, spacing, colour=image.channels == 3)
         return Sample(small, self.view, self.coverage.resized(small.shape), self.notes)
 
+    def all_covered(self) -> "Sample":
+        return replace(self, coverage=replace(self.coverage, log_odds=np.abs(self.coverage.log_odds) + 1))
+
     def in_channels(self, channels: int) -> "Sample":
         return replace(self, image=fit_channels(self.image, channels, channels == 3, 2)[0])
 

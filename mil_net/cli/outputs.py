@@ -43,34 +43,42 @@ def outcome(
     image: Image, name: str, found: Outlines, row: Row, save: Sequence[str], classes: Sequence[str] = ()
 ) -> Outcome:
     """`row` is the image's in the main table, and `classes` are the grades that a colony can have."""
-    numbers = [str(number) for number in range(1, len(found.colonies) + 1)]
-    outlines = [colony.outline for colony in found.colonies]
-    grades = [colony.grade for colony in found.colonies if colony.grade]
-    overlay = Overlay(image, outlines=outlines, outline_names=numbers, outline_labels=grades, classes=classes)
+    overlay = partial(_overlay, image, found, classes)
     files: dict[str, Content] = {}
     if "masks" in save:
         files[f"masks/{name}.png"] = partial(_write_mask, found.lazy_mask)
     if "outlines" in save:
-        names = [f"colony {number}" for number in numbers]
+        outlines = [colony.outline for colony in found.colonies]
+        names = [f"colony {number}" for number in range(1, len(outlines) + 1)]
+        grades = [colony.grade or "" for colony in found.colonies]
         for format in OUTLINE_FORMATS:
-            suffix, content = encode_outlines(
-                outlines, names, format, classes=grades or None, time=image.time
-            )
+            suffix, content = encode_outlines(outlines, names, format, classes=grades, time=image.time)
             files[f"outlines/{name}{suffix}"] = content
     if "overlay" in save:
-        files[f"overlay/{name}.png"] = encode_overlay(overlay)
+        files[f"overlay/{name}.png"] = encode_overlay(overlay())
     return Outcome(
         rows=[row],
         note=found.note,
         doubtful=found.needs_review or row.get("grade", "") is None,
         extra_rows={COLONIES: [_colony_row(*entry) for entry in enumerate(found.colonies, 1)]},
         files=files,
-        overlay=lambda: overlay,
+        overlay=overlay,
     )
 
 
 def probability_columns(probabilities: dict[str, float]) -> Row:
     return {f"p_{grade}": rounded(chance, 3) for grade, chance in probabilities.items()}
+
+
+def _overlay(image: Image, found: Outlines, classes: Sequence[str]) -> Overlay:
+    others = found.other_outlines()
+    drawn = [
+        (colony.outline, str(at), colony.grade or "colony") for at, colony in enumerate(found.colonies, 1)
+    ]
+    drawn += [(outline, "", kind) for kind, outlines in others.items() for outline in outlines]
+    outlines, names, labels = zip(*drawn, strict=True) if drawn else ((), (), ())
+    classes = (*(classes or ["colony"]), *others)
+    return Overlay(image, outlines=outlines, outline_names=names, outline_labels=labels, classes=classes)
 
 
 def _colony_row(number: int, colony: Colony) -> Row:

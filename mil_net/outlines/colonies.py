@@ -101,6 +101,17 @@ class Outlines:
         """Largest first."""
         return [self._measured(piece) for piece in self._pieces]
 
+    def other_outlines(self) -> dict[str, list[np.ndarray]]:
+        """The rest of what the figures rest on, for pictures: polygons as a colony's, by what they enclose."""
+        mask, floor = self._mask_map, self._coverage.floor
+        in_colonies = self._numbers > 0
+        parts = {
+            "gap": _contours(in_colonies, holes=True),
+            "lone cells": _contours(mask & ~in_colonies),
+            "floor": [] if floor.all() else _contours(floor),
+        }
+        return {kind: [self._in_image(edge + 0.5) for edge in edges] for kind, edges in parts.items()}
+
     @property
     def _mask_map(self) -> np.ndarray:
         return self._coverage.log_odds > 0
@@ -123,6 +134,11 @@ class Outlines:
 
         return turn_back(LazyArray(shape, values.dtype, read), self._view)
 
+    def _in_image(self, points: np.ndarray) -> np.ndarray:
+        """`points` (n, 2) are measured from the first corner of the maps."""
+        shape = self._coverage.shape
+        return points_turned_back(np.minimum(points * self._coverage.step, shape) - 0.5, shape, self._view)
+
     def _in_um2(self, area_px: int) -> float | None:
         return area_px * math.prod(self._spacing_um) if self._spacing_um else None
 
@@ -130,12 +146,11 @@ class Outlines:
         coverage, corner = self._coverage, np.array([part.start for part in piece.window])
         edge, moments = piece.edge(), cv2.moments(piece.mask.view(np.uint8), binaryImage=True)
         centre = np.array([moments["m01"], moments["m10"]]) / moments["m00"] + corner + 0.5
-        points = np.minimum(np.vstack([centre, edge]) * coverage.step, coverage.shape) - 0.5
-        points = points_turned_back(points, coverage.shape, self._view)
+        y, x = self._in_image(centre[None])[0].tolist()
         area_px = coverage.area_px(piece.mask, piece.window)
         return Colony(
-            outline=points[1:],
-            centre=(float(points[0, 0]), float(points[0, 1])),
+            outline=self._in_image(edge),
+            centre=(y, x),
             area_px=area_px,
             area_um2=self._in_um2(area_px),
             roundness=_roundness(edge, self._spacing_um or (1, 1)),
@@ -153,6 +168,16 @@ def least_colony_px(coverage: Coverage, spacing_um: tuple[float, ...] | None) ->
 def disc_area(diameter_px: float, coverage: Coverage) -> float:
     """In pixels of the coverage's maps."""
     return math.pi / 4 * (diameter_px / coverage.step) ** 2
+
+
+def _contours(mask: np.ndarray, *, holes: bool = False) -> list[np.ndarray]:
+    """The edges of the objects, or of their holes: (n, 2) pixels as (y, x)."""
+    edges, family = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_TC89_L1)
+    return [
+        edge[:, 0, ::-1]
+        for at, edge in enumerate(edges)
+        if (family[0, at, 3] >= 0) == holes and len(edge) > 2
+    ]
 
 
 def _roundness(edge: np.ndarray, spacing: tuple[float, ...]) -> float:

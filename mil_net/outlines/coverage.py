@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from cellcore.errors import InputError
 from cellcore.images import Image, Pixels, fit_channels
 from cellcore.tiling import Window, tiles
 from mil_net.outlines.contrast import contrasts, light_level
+from mil_net.outlines.texture import settled
 from mil_net.resizing import binned, padded, resize, shrink
 
 BUNDLED = Path(__file__).parents[1] / "models" / "outliner" / "model.onnx"
@@ -24,6 +26,7 @@ TILE_PX, MARGIN_PX = 1024, 96
 OVERVIEW_PX = 192  # the floor is found in the whole image at about this size, as in training
 MOST_MAP_PX = 4096**2  # maps of larger images are coarser than the image, which bounds the memory
 WIDEST_CELL_PX = 44  # the network does best below this, so wider cells are looked at again at half the size
+WIDER_VIEW, WIDER_WEIGHT = 3, 0.5  # a smaller copy shows the network more of a large colony at once
 SIZE_OFFSET = 4  # the network gives log2 of the cells' width, less this
 OFF_FLOOR = -10  # log odds
 
@@ -60,6 +63,11 @@ class Coverage:
         return Coverage(shape, 1, *maps, round(self.covered_px * zoom), self.cell_px * zoom**0.5)
 
 
+class _Exposure(NamedTuple):
+    black: float
+    light: float
+
+
 class Outliner:
     """The network that tells cells from all else. It may be called from several threads at once."""
 
@@ -74,11 +82,12 @@ class Outliner:
                 "Give the whole field."
             )
         image = fit_channels(replace(image, colour=image.channels == 3), 1, False, 2)[0]
-        overview = shrink(image, round(OVERVIEW_PX * (max(image.shape) / min(image.shape)) ** 0.5))[..., 0]
+        overview = shrink(image, round(OVERVIEW_PX * (max(image.shape) / min(image.shape)) ** 0.5))
         black = min(0, 2 * float(overview.min()))  # below 0 only where a background was subtracted
-        exposure = black, light_level(overview - black)
+        overview = _lifted(overview, black)
+        exposure = _Exposure(black, light_level(overview))
         step = 2 ** max(0, math.ceil(math.log(math.prod(image.shape) / MOST_MAP_PX, 4)))
-        floor = self._floor(overview, exposure, [math.ceil(side / step) for side in image.shape])
+        floor = self._floor(overview, exposure.light, [math.ceil(side / step) for side in image.shape])
         if image.valid is not None:
             floor &= _sampled(image.valid, step)
         binning = 1
@@ -88,13 +97,21 @@ class Outliner:
                 return coverage
             binning *= 2
 
-    def _maps(self, grey: np.ndarray, exposure: tuple[float, float]) -> np.ndarray:
-        black, light = exposure
-        grey = np.maximum(grey - np.float32(black), 0)
+    def _maps(self, grey: np.ndarray, light: float) -> np.ndarray:
         return self._engine(contrasts(padded(grey, STRIDE), light)[None])[0][0]
 
-    def _floor(self, overview: np.ndarray, exposure: tuple[float, float], shape: list[int]) -> np.ndarray:
-        log_odds = cv2.resize(self._maps(overview, exposure)[..., 4], None, fx=4, fy=4)
+    def _tile(self, grey: np.ndarray, light: float) -> tuple[np.ndarray, np.ndarray]:
+        """The log odds of cells at half the size of `grey`, and the network's sizes where there are cells."""
+        grey = padded(grey, STRIDE)
+        maps, small = self._maps(grey, light), resize(grey, [side // WIDER_VIEW for side in grey.shape])
+        log_odds = _unpacked(maps)
+        wider = _unpacked(self._maps(small, light))[: (len(small) + 1) // 2, : (small.shape[1] + 1) // 2]
+        log_odds += WIDER_WEIGHT * cv2.resize(wider, log_odds.shape[::-1])
+        sample = maps[::2, ::2]
+        return settled(log_odds, resize(grey, log_odds.shape)), sample[..., 5][sample[..., 0] > 0]
+
+    def _floor(self, overview: np.ndarray, light: float, shape: list[int]) -> np.ndarray:
+        log_odds = cv2.resize(self._maps(overview, light)[..., 4], None, fx=4, fy=4)
         log_odds = log_odds[: overview.shape[0], : overview.shape[1]]
         if not 0 < np.mean(log_odds > 0) < 1:
             return np.ones(shape, bool)
@@ -102,7 +119,7 @@ class Outliner:
         return cv2.resize(floor, shape[::-1]) > 127
 
     def _cells(
-        self, image: Image, exposure: tuple[float, float], floor: np.ndarray, step: int, binning: int
+        self, image: Image, exposure: _Exposure, floor: np.ndarray, step: int, binning: int
     ) -> Coverage:
         log_odds, covered, sizes = np.empty(floor.shape, np.float32), 0.0, []
         fine = min(step, binning)  # the image's pixels to one in which cells are counted
@@ -110,9 +127,8 @@ class Outliner:
         with progress("Outlining", len(parts)) as advance:
             for tile in parts:
                 core = coarser(tile.core, step)
-                maps = self._maps(binned(image, tile.read, binning)[..., 0], exposure)
-                halves = (
-                    maps[..., :4].reshape(*maps.shape[:2], 2, 2).swapaxes(1, 2).reshape(2 * len(maps), -1)
+                halves, widths = self._tile(
+                    _lifted(binned(image, tile.read, binning), exposure.black), exposure.light
                 )
                 zoom = 2 * binning / fine
                 own = cv2.resize(halves, None, fx=zoom, fy=zoom)[coarser(tile.keep, fine)]
@@ -121,8 +137,7 @@ class Outliner:
                     own, share = (resize(part, floor[core].shape) for part in (own, share))
                 log_odds[core] = own
                 covered += float(np.sum(share * floor[core]))
-                # The median is not swayed by one colony, and a sample of each tile keeps it small.
-                sizes.append(maps[::2, ::2, 5][maps[::2, ::2, 0] > 0][:: len(parts)])
+                sizes.append(widths[:: len(parts)])  # a sample, to bound the memory
                 advance()
         log_odds[~floor] = OFF_FLOOR
         size = np.concatenate(sizes)
@@ -135,6 +150,15 @@ class Outliner:
 def bundled(threads: int = 0) -> Outliner:
     """`threads` work on each image; 0 means all cores."""
     return Outliner(BUNDLED.read_bytes(), threads)
+
+
+def _lifted(pixels: np.ndarray, black: float) -> np.ndarray:
+    return np.maximum(pixels[..., 0] - np.float32(black), 0)
+
+
+def _unpacked(maps: np.ndarray) -> np.ndarray:
+    """The log odds of cells, which the network gives for 2×2 places at each of its pixels."""
+    return maps[..., :4].reshape(*maps.shape[:2], 2, 2).swapaxes(1, 2).reshape(2 * len(maps), -1)
 
 
 def _wells(open_ground: np.ndarray) -> np.ndarray:

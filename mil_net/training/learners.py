@@ -1,6 +1,7 @@
 """The part of training that depends on the encoder. Both kinds give logits for a fold, and then a network."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -20,7 +21,15 @@ from mil_net.sample import framed
 from mil_net.training import views
 from mil_net.training.examples import Example
 from mil_net.training.folds import FOLDS
-from mil_net.training.maps import Bag, Linear, MaskedBag, fit_cells, fit_to_labels, fit_to_masks
+from mil_net.training.maps import (
+    Bag,
+    Linear,
+    MaskedBag,
+    bare_parts_are_colonies,
+    fit_cells,
+    fit_to_labels,
+    fit_to_masks,
+)
 from mil_net.turning import turn
 
 MAP_BAGS = 120  # the most pictures that a map is learnt from
@@ -52,20 +61,25 @@ class FrozenLearner:
         seed: int,
     ) -> None:
         self._encoder, self._settings, self._framing = encoder, settings, framing
-        self._examples, self._labels = examples, labels
+        self._labels, self._chosen = labels, np.random.default_rng(seed).permutation(len(examples))[:MAP_BAGS]
         self._bags, on_dish, mixed = [], [], []
-        with progress("Encoding", len(examples)) as advance:
+        with progress("Encoding", 2 * len(examples)) as advance:
+            for example in examples:
+                self._bags.append(self._bag(views.plain(example)))
+                advance()
+            if bare_parts_are_colonies([self._bags[index] for index in self._chosen], labels[self._chosen]):
+                examples = [replace(example, sample=example.sample.all_covered()) for example in examples]
+                self._bags = [Bag(bag.features, np.ones_like(bag.covered)) for bag in self._bags]
             for index, example in enumerate(examples):
                 rng = np.random.default_rng([seed, int(example.digest, 16)])
                 other = _partner(index, labels, folds, rng)
-                self._bags.append(self._bag(views.plain(example)))
                 on_dish.append(self._bag(views.beside_dish(example, rng)))
                 mixed.append((self._bag(views.beside_other(example, examples[other], rng)), index, other))
                 advance()
+        self._examples = examples
         shape, channels = examples[0].image.shape, examples[0].image.channels
         empty = views.blanks(framing.size(shape), channels, seed)
         self._blanks = [self._bag(views.View(pixels, np.zeros((1, 1), bool))) for pixels in empty]
-        self._chosen = np.random.default_rng(seed).permutation(len(examples))[:MAP_BAGS]
         # It learns from no label, so it may see every fold.
         self._cells = fit_cells(
             [bags[index] for index in self._chosen[: MAP_BAGS // 2] for bags in (self._bags, on_dish)],

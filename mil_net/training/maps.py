@@ -44,6 +44,19 @@ class Linear(NamedTuple):
         return features @ self.kernel + self.bias
 
 
+def bare_parts_are_colonies(bags: Sequence[Bag], labels: np.ndarray) -> bool:
+    """Among rough feeder cells, a smooth colony can pass for bare dish.
+
+    But it carries the class, and keeps away from the edge, as a colony does that was aimed at.
+    """
+    bare = [bag.covered < 0.5 for bag in bags]
+    at_edge = np.mean([np.concatenate([*part[[0, -1]], *part.T[[0, -1]]]).mean() for part in bare])
+    if at_edge >= 0.7 * np.mean([part.mean() for part in bare]):
+        return False
+    patches = [_patches(bag.features) for bag in bags]
+    return _gap(patches, labels, [part.ravel() for part in bare], _spread(patches)) > CLEAR_GAP
+
+
 def fit_cells(bags: Sequence[Bag], blanks: Sequence[Bag]) -> Linear:
     return _regress([*bags, *max(1, len(bags) // (6 * len(blanks))) * list(blanks)])
 
@@ -95,6 +108,10 @@ def _patches(features: np.ndarray) -> np.ndarray:
     return features.reshape(-1, features.shape[-1]).astype(np.float32)
 
 
+def _spread(patches: Sequence[np.ndarray]) -> np.ndarray:
+    return np.concatenate(patches).std(axis=0) + 1e-6
+
+
 def _regress(bags: Sequence[Bag]) -> Linear:
     """The function that is 1 where the bags are covered and -1 elsewhere."""
     patches = np.concatenate([_patches(bag.features) for bag in bags])
@@ -109,7 +126,7 @@ def _regress(bags: Sequence[Bag]) -> Linear:
 def _telling_direction(bags: Sequence[Bag], labels: np.ndarray) -> np.ndarray | None:
     """The direction in feature space towards the part of the images that carries their class, if one does."""
     patches = [_patches(bag.features) for bag in bags]
-    spread = np.concatenate(patches).std(axis=0) + 1e-6
+    spread = _spread(patches)
     centred = [own - own.mean(axis=0) for own in patches]
     covariance = sum(own.T @ own for own in centred) / np.outer(spread, spread)
     # Only the two main ways in which patches of one image differ are searched: more would fit noise.

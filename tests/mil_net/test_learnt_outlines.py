@@ -6,7 +6,7 @@ from mil_net.card import CoveredOutline
 from mil_net.outlines.learnt import weak_mask
 from mil_net.recipes import OUTLINE
 from mil_net.simulate import simulate_colonies, simulate_field
-from mil_net.training.maps import Bag, fit_to_labels
+from mil_net.training.maps import Bag, bare_parts_are_colonies, fit_to_labels
 
 INSIDE = np.arange(100).reshape(10, 10) < 30
 LABELS = np.array([0, 1] * 10)
@@ -43,6 +43,18 @@ def test_without_open_dish_the_colony_is_the_part_that_carries_the_class(colony_
 @pytest.mark.parametrize(("covered", "carries_the_class"), [(INSIDE, INSIDE), (np.ones((10, 10)), True)])
 def test_on_a_dish_or_where_classes_differ_all_over_a_colony_is_what_is_covered(covered, carries_the_class):
     assert learnt_from_labels(covered, carries_the_class)[2] == CoveredOutline()
+
+
+@pytest.mark.parametrize("is_island", [False, True])
+@pytest.mark.parametrize("carries_the_class", [False, True])
+def test_a_smooth_part_is_dish_unless_it_is_an_island_that_carries_the_class(is_island, carries_the_class):
+    rng, bags = np.random.default_rng(0), []
+    smooth = np.pad(np.ones((6, 6), bool), 2) == is_island
+    for label in LABELS:
+        features = rng.normal(0, 0.3, (10, 10, 12))
+        features[..., 6] += (2 * label - 1) * (smooth == carries_the_class)
+        bags.append(Bag(features, ~smooth))
+    assert bare_parts_are_colonies(bags, LABELS) == (is_island and carries_the_class)
 
 
 def test_simulated_classes_cannot_be_told_by_size_or_brightness():
