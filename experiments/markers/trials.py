@@ -9,7 +9,6 @@ import numpy as np
 
 import sau_net
 from cellcore.annotations import read_dots
-from cellcore.images import Image, read_image
 from experiments.markers.stains import Dye, Nuclei, fluorescence, immunostain
 from sau_net import Result, choose_level
 

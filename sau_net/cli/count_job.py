@@ -25,7 +25,7 @@ class CountJob(Job):
     def __init__(self, options: CountOptions, threads: int) -> None:
         self._options, self._annotations = options, Annotations(options)
         self._counter = counter = load(options.model, threads=threads)
-        if options.filter.by_size and not getattr(counter, "draws_outlines", False):
+        if options.filter.by_size and not counter.draws_outlines:
             raise InputError(NO_SIZES)
         if "outlines" in options.save and counter.card.axes == 3:
             raise InputError("--save outlines writes flat shapes, and the model is 3D. Use --save masks.")

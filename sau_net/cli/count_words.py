@@ -50,11 +50,7 @@ def methods(
     if options.regions:
         yield "Cells were counted separately in each of the given regions."
     if options.markers or options.filter.by_size or "cells" in options.save:
-        shape = (
-            "the outline that the model drew"
-            if getattr(counter, "draws_outlines", False)
-            else f"a {_round(counter)}"
-        )
+        shape = "the outline that the model drew" if counter.draws_outlines else f"a {_round(counter)}"
         yield f"Each cell was measured by {shape}."
     for marker in options.markers:
         if level := levels[marker.channel]:
@@ -103,9 +99,7 @@ def level_warnings(marker: Marker, level: Level, intensities: np.ndarray) -> Ite
 
 
 def run_warnings(options: CountOptions, counter: Counter, unused: Sequence[Path]) -> Iterator[str]:
-    if not getattr(counter, "draws_outlines", False) and {"cells", "masks", "outlines"}.intersection(
-        options.save
-    ):
+    if not counter.draws_outlines and {"cells", "masks", "outlines"}.intersection(options.save):
         yield f"This model draws no outlines, so each cell's size and shape are those of a {_round(counter)}."
     if len(options.markers) > MOST_COMBINED:
         yield f"Combinations are given for up to {MOST_COMBINED} markers. --save cells gives all calls."
