@@ -168,20 +168,17 @@ def _arrow(crop: _Crop) -> None:
 def _surround(crop: _Crop) -> None:
     """A frame, a caption's strip, the corner that turning leaves, or an eyepiece's rim."""
     rng, canvas, kind, blur = crop.rng, crop.canvas(), crop.rng.random(), 0.0
-    if kind < 0.6:
+    if kind < 0.5:
         width = crop.length(0.03, 2.5)
-        for turn in rng.permutation(4)[: rng.integers(1, 5)]:
+        for turn in rng.permutation(4)[: rng.integers(1, 6)]:
             np.rot90(canvas, turn)[:width] = 255
     else:
-        radius, angle = crop.size.max() * log_uniform(0.45, 20, rng), rng.uniform(0, 2 * np.pi)
-        away = max(radius - crop.size.max() * rng.uniform(0.1, 0.5), 0) * np.array(
-            [np.cos(angle), np.sin(angle)]
-        )
-        canvas = 255 - cv2.circle(
-            canvas, (crop.size / 2 + away).astype(int).tolist(), int(radius), 255, cv2.FILLED
-        )
-        blur = rng.uniform(-0.4, 0.3) * crop.cell_px
-    cover = crop.paint(canvas, crop.shade(0.03, 6, 0.5), blur)
+        radius = crop.size.max() * (log_uniform(0.15, 0.6, rng) if kind < 0.75 else log_uniform(0.6, 20, rng))
+        away, angle = max(radius - crop.size.max() * rng.uniform(0.1, 0.6), 0), rng.uniform(0, 2 * np.pi)
+        centre = crop.size / 2 + away * np.array([np.cos(angle), np.sin(angle)])
+        canvas = 255 - cv2.circle(canvas, centre.astype(int).tolist(), int(radius), 255, cv2.FILLED)
+        blur = min(rng.uniform(-0.4, 0.3) * crop.cell_px, 4)
+    cover = crop.paint(canvas, crop.shade(0.08, 6, 0.45), blur)
     if rng.random() < 0.4:
         crop.pixels += cover[..., None] * rng.standard_normal(crop.pixels.shape, np.float32) * rng.random()
     crop.hidden |= cover > 0.5
@@ -204,6 +201,6 @@ def _seam(crop: _Crop) -> None:
 
 _FLAWS: tuple[Callable[[_Crop], None], ...] = (
     *(_fibre, _blob, _specks, _lines, _seam) * 2,
-    *(_text, _surround) * 3,
+    *(_text, _surround, _surround) * 3,
     *(_bubble, _banding, _arrow),
 )

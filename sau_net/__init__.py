@@ -10,6 +10,7 @@ from cellcore.images import Image, read_image
 from cellcore.notes import Note
 from sau_net.card import Scale
 from sau_net.counter import BUNDLED, Counter, load
+from sau_net.measure.intervals import fit_calibration
 from sau_net.predict.points import find_points
 from sau_net.recipes import RECIPES, Recipe
 from sau_net.result import Result, choose_level
@@ -62,6 +63,7 @@ __all__ = [
     "evaluate",
     "evaluate_annotated",
     "find_points",
+    "fit_calibration",
     "load",
     "measure_diameter",
     "read_image",

@@ -51,6 +51,7 @@ class Card(BaseModel, frozen=True, extra="forbid"):
     tile_margin: int = Field(ge=0)
     arithmetic: Literal["float32", "int8"] = "float32"  # of the convolutions in `model.onnx`
     faint_output: float  # network output up to this is background
+    least_peak: float = 0  # and so is a bump that peaks below this; from twice this, it counts in full
     cells_per_output: tuple[float, ...]  # for each class
     familiar: Familiar | None = None
     calibration: Calibration | None = None

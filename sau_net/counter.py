@@ -36,7 +36,7 @@ IN_THE_GRAPH = {
     "preprocessing",
     "channels",
     "also_grey",
-    "faint_output",
+    "faint_output", "least_peak",
     "cells_per_output",
 }
 

@@ -82,6 +82,7 @@ class Recipe:
     # Batch norm and finish
     online_at: float | None  # share of the steps after which online batch norm fixes the statistics
     faint_density: float  # share of a dot's peak below which density is background, and exactly zero
+    least_peak: float  # and the share of it below which a whole bump is no cell
     half_precision: bool  # multiply in bfloat16 where the processor can; it pays only for large networks
     correct_bias: bool  # scale counts so that they are right on average over the training images
 
@@ -136,6 +137,7 @@ PAPER = Recipe(
     weight_decay=1.0,  # the paper's 0.001 a step, at the full learning rate
     online_at=1,
     faint_density=0,
+    least_peak=0,
     half_precision=True,
     correct_bias=False,
 )
@@ -166,7 +168,7 @@ TUNED = Recipe(
         zoom=1.08,
         gain=1.25,
         colour=1.1,
-        offset=0.15,
+        offset=0.06,
         noise=0.08,
         blur_px=0.6,
         warped=0.25,
@@ -183,6 +185,7 @@ TUNED = Recipe(
     weight_decay=0.05,
     online_at=0.65,  # with fixed statistics at the full learning rate, training can blow up
     faint_density=0.01,
+    least_peak=0.1,
     half_precision=False,
     correct_bias=True,
 )

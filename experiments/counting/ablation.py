@@ -21,7 +21,7 @@ def run_ablation_trial(protocol: Protocol, data: Sequence[DottedImage], seed: in
     counters = (plain, online(plain, training, test), online(attentive, training, test))
     scores = [sau_net.evaluate_annotated(counter, test) for counter in counters]
     draw_sample(folder / f"sample-{seed}.png", test[0], scores[-1].results[0])
-    return describe(protocol, data, seed) | {
+    return describe(protocol, data, seed, attentive) | {
         "mae": scores[-1].mae,
         "rows": {
             name: {"mae": row.mae, "bias": row.bias}

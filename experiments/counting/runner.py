@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from absl import flags
 
 import sau_net
@@ -23,7 +24,7 @@ OUT_DIR = flags.DEFINE_string("out_dir", "runs", "Where trials, models, logs, ta
 TRAIN_IMAGES = flags.DEFINE_integer("train_images", None, "In place of the paper's number.", lower_bound=1)
 GROUPED = flags.DEFINE_bool("grouped", False, "Keep crops of one source image on one side (MBM).")
 CALIBRATE = flags.DEFINE_bool("calibrate", False, "Also score the 90% intervals.")
-START = flags.DEFINE_string("start_from", None, "A model to fine-tune, such as nuclei.")
+START = flags.DEFINE_string("start_from", None, "nuclei, cells, a model folder or scratch. The tuned recipe chooses by itself.")
 REDUCED = {
     name: flags.DEFINE_integer(
         name, None, f"In place of the recipe's {name}, for a reduced run.", lower_bound=1
@@ -64,7 +65,7 @@ def _run(benchmark: Benchmark, ablation: bool) -> None:
     seeds = range(SEED.value, SEED.value + TRIALS.value)
     left = sum(not trials.trial_path(folder, seed).exists() for seed in seeds)
     if left:
-        _announce(recipe, left * (2 if ablation else 1) * (4 if CALIBRATE.value else 1))
+        _announce(recipe, round(np.mean([len(e.dots.points) for e in annotated]) * protocol.train_images), left * (2 if ablation else 1) * (4 if CALIBRATE.value else 1))
 
     run, finished = run_ablation_trial if ablation else trials.run_trial, []
     for seed in seeds:
@@ -80,13 +81,14 @@ def _run(benchmark: Benchmark, ablation: bool) -> None:
     say(f"Trials, table and figures are in {folder}")
 
 
-def _announce(recipe: sau_net.Recipe, trainings: int) -> None:
+def _announce(recipe: sau_net.Recipe, dots: int, trainings: int) -> None:
     from cellcore.nn.training import device
     from experiments.counting.timing import step_seconds
 
     on_cpu = device() == "CPU"
     say(f"Device: {device()}" + (f" ({processor()})" if on_cpu else ""))
-    minutes = step_seconds(recipe, min(recipe.batch, 8) if on_cpu else recipe.batch) * recipe.steps / 60
+    steps = recipe.steps_for(dots, from_scratch=START.value == "scratch")
+    minutes = step_seconds(recipe, min(recipe.batch, 8) if on_cpu else recipe.batch) * steps / 60
     say(f"Expected time: about {trainings * minutes:.0f} minutes of steps ({minutes:.1f} a training).")
     if on_cpu and recipe.name == "paper":
         say("On a CPU, online batch norm adds minutes to each, and --recipe tuned is many times quicker.")

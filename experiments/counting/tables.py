@@ -1,5 +1,6 @@
 """Markdown tables from finished trials."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,16 +22,18 @@ def error_table(benchmark: Benchmark, trials: Trials, expected: Sequence[str] = 
     """The published rows, then one for each way that was run, and "not run" for other `expected` recipes."""
     ways = grouped(trials, benchmark)
     rows: list[Sequence[Any]] = [
-        (name, mae, "", "", "", "published") for name, mae in benchmark.published.items()
+        (name, "", mae, "", "", "", "published") for name, mae in benchmark.published.items()
     ]
     missing = [name for name in expected if not any(trial["recipe"] == name for trial in trials)]
-    rows += [(f"**This project**, `{name}`", "not run", "", "", "", "") for name in missing]
+    rows += [(f"**This project**, `{name}`", "scratch", "not run", "", "", "", "") for name in missing]
     for way, own in ways.items():
         mae, bias, f1 = ([trial[key] for trial in own] for key in ("mae", "bias", "point_f1"))
         cells = (mean_and_spread(mae), f"{sum(bias) / len(own):+.1f}", f"{sum(f1) / len(own):.2f}")
-        rows.append((f"**This project**, {way}", *cells, len(own), _hardware(own)))
+        starts = Counter(trial.get("started_from") or "scratch" for trial in own)
+        start = ", ".join(f"{name} ({n})" if len(starts) > 1 else name for name, n in starts.most_common())
+        rows.append((f"**This project**, {way}", start, *cells, len(own), _hardware(own)))
     return table(
-        (benchmark.name.upper(), "Mean absolute error", "Bias", "Point F1", "Trials", "Run on"), rows
+        (benchmark.name.upper(), "Starts from", "Mean absolute error", "Bias", "Point F1", "Trials", "Run on"), rows
     )
 
 
@@ -79,7 +82,7 @@ def grouped(trials: Trials, benchmark: Benchmark) -> dict[str, list[Mapping[str,
         parts += [f"{trial['train_images']} training images"] * (
             trial["train_images"] != benchmark.train_images
         )
-        parts += [f"from `{trial['start']}`"] if trial.get("start") else []
+        parts += [f"`--from {trial['start']}`"] if trial.get("start") else []
         parts += ["sister crops together"] * trial["grouped"]
         parts += ["batch norm pooled with the test images"] * (recipe.name == "paper")
         ways.setdefault(", ".join(parts), []).append(trial)
@@ -87,4 +90,4 @@ def grouped(trials: Trials, benchmark: Benchmark) -> dict[str, list[Mapping[str,
 
 
 def _hardware(trials: Trials) -> str:
-    return "; ".join(sorted({f"{trial['hardware']}, {trial['backend']} backend" for trial in trials}))
+    return "; ".join(sorted({f"{trial['hardware']}, {trial['backend']} backend" + ", bfloat16" * ("bfloat" in trial.get("precision", "")) for trial in trials}))

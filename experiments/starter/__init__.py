@@ -1,1 +1,1 @@
-"""The starter model `nuclei`: its data, training and scores."""
+"""The bundled models: their data, training and scores."""

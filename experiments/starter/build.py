@@ -25,13 +25,13 @@ COUNTER = replace(
     augmentation=replace(
         TUNED.augmentation,
         zoom=1,
-        gain=1.5,
+        gain=2,
         offset=0.2,
         noise=0.03,
         blur_px=0.5,
         warped=0,
         empty=0.05,
-        flawed=0.25,
+        flawed=0.3,
     ),
 )
 SURVEYOR = replace(

@@ -56,6 +56,10 @@ class Field:
     outlined: bool = True
 
     @property
+    def image(self) -> sau_net.Image:
+        return sau_net.read_image(self.pixels)
+
+    @property
     def count(self) -> int:
         return int(np.count_nonzero(self.areas)) if self.dots is None else len(self.dots)
 

@@ -45,7 +45,7 @@ def _counted_piece(
     size_px = wanted_px * COUNTED ** rng.triangular(-1, 0, 1)
     pixels, labels, depth, shown = _varied(field, FINE * size_px, FINE * recipe.crop, rng)
     pixels = _photographed(
-        pixels, labels > 0, FINE * size_px, field.set.look, spoilt=0.2 * (model == "nuclei"), rng=rng
+        pixels, labels > 0, FINE * size_px, field.set.look, spoilt=0.14 * (model == "nuclei"), rng=rng
     )[0]
     points, radii = _cells(labels, depth, shown, LEAST_SEEN[model], recipe.architecture.rays, FINE * size_px)
     return sau_net.Piece(
@@ -185,18 +185,18 @@ def _photographed(
     ground = np.median(pixels[::4, ::4], axis=(0, 1))
     contrast = float(np.abs(pixels[inside] - ground).mean()) if inside.any() else float(pixels.std())
     choice, noise = rng.random() if inside.any() and rng.random() < spoilt else 1, 0.0
-    if choice < 0.07:
+    if choice < 0.15:
         pixels, condition = (
             blur(pixels, rng.uniform(0.22, 0.5) * cell_px * (0.7 if look == "light" else 1)),
             "blurred",
         )
         noise = log_uniform(0.005, 0.08, rng)
-    elif choice < 0.14:
+    elif choice < 0.24:
         noise, condition = (
             log_uniform(1.0, 2.8, rng) * cell_px / 24 * (1.5 if look == "light" else 1),
             "noisy",
         )
-    elif choice < 0.28 and look == "fluorescent" and pixels[inside].mean() > ground.mean():
+    elif choice < 0.4 and look == "fluorescent" and pixels[inside].mean() > ground.mean():
         level = log_uniform(0.08, 1.2, rng)
         pixels = np.minimum(blur(pixels, 0.06 * cell_px * (level < 0.3)), ground + level * contrast)
         condition = "saturated" if level < 0.2 else None if level < 0.35 else "fine"

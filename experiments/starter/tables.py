@@ -1,55 +1,49 @@
-"""The starter model's section of docs/results.md."""
+"""The bundled models' section of docs/results.md."""
 
 from experiments.markdown import table
 from experiments.measurements import recorded
 
+USES = {
+    "unseen": "### Other labs' images\n\nNo model was trained on these sets.",
+    "test": "### BBBC039\n\nThe models were trained on the other twenty fields of this set.",
+    "calibration": "### Held-out images of the training sets\n\nThese set the intervals, so they flatter them.",
+}
+
 
 def section() -> str:
-    result = recorded("starter")
-    errors = [
-        (
-            name,
-            row["fields"],
-            f"{row['nuclei']:.0f}",
-            f"{row['diameter_px']:.0f}",
-            f"{row['mae']:.1f}",
-            f"{row['bias']:+.1f}",
-            "" if row["watershed_mae"] is None else f"{row['watershed_mae']:.1f}",
-            "" if row["held"] is None else f"{row['held']:.0%}",
-            f"{row['noted']:.0%}",
-        )
-        for name, row in result["groups"].items()
-    ]
-    changes = ("mean_change", "worst_change", "mean_change_with_diameter")
-    magnified = [
-        (
-            f"×{factor}",
-            f"{row['diameter_px']:.0f}",
-            *(f"{row[key]:.1%}" for key in changes),
-            f"{row['noted']:.0%}",
-        )
-        for factor, row in result["magnified"].items()
-    ]
+    result, parts = recorded("starter"), []
+    for use, heading in USES.items():
+        rows = [
+            (
+                f"`{row['set']}`",
+                f"`{row['model']}`",
+                f"{row['images']} × {row['cells']:.0f}",
+                f"{row['error']:.1%}",
+                f"{row['bias']:+.1%}",
+                "" if row["released_error"] is None else f"{row['released_error']:.1%}",
+                f"{row['noted']:.0%}",
+                "" if row["interval_width"] is None else f"{row['interval_width']:.0f}",
+                f"{row['honest']:.0%}",
+                f"{row['honest_with_other_model']:.0%}",
+            )
+            for row in result["sets"]
+            if row["use"] == use
+        ]
+        columns = "Set, Model, Images × cells, Error, Bias, Error of 0.1.0, Noted, Interval's width, Honest"
+        parts += [heading + "\n", table([*columns.split(", "), "Honest with the other model"], rows)]
+    close, noted = (sum(row[key] for row in result["sets"] if row["use"] == "unseen") for key in ("close", "close_and_noted"))
+    outlines, sizes = result["outlines"], result["sizes"]
     return "\n".join(
         [
-            "## Starter model\n",
-            "From `experiments/build_starter.py`. None of these fields was trained on;\n"
-            "[starter.md](starter.md) explains the groups. The baseline is `experiments/watershed.py`.\n",
-            table(
-                (
-                    "Fields",
-                    "Number",
-                    "Nuclei each",
-                    "Diameter, px",
-                    "Mean absolute error",
-                    "Bias",
-                    "Watershed's error",
-                    "Inside interval",
-                    "Noted",
-                ),
-                errors,
-            ),
-            "The change in count when the `bbbc039` test fields are resized:\n",
-            table(("Size", "Diameter, px", "Mean", "Worst", "Mean with `--diameter`", "Noted"), magnified),
+            "## Bundled models\n",
+            "`experiments/build_starter.py` measures these with no options; [models.md](models.md) describes the\n"
+            "data. The error is the mean absolute error over the mean count. Version 0.1.0 had only `nuclei`.\n"
+            "A row is honest if it has a note, or an interval that holds the true count.\n",
+            *parts,
+            f"Of the {close} images of other labs that are counted within 10%, {noted} have a note.\n",
+            "### Outlines and sizes\n",
+            f"On the BBBC039 test fields, outlines have an F1 of {outlines['f1']:.3f} at an IoU of 0.5, and the median\n"
+            f"cell's area is off by {outlines['area_error']:.1%}. Ten of those fields, resized, give these errors:\n",
+            table(["Nuclei, px", *sizes], [["Error", *(f"{error:.1%}" for error in sizes.values())]]),
         ]
     )

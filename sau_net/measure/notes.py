@@ -16,7 +16,8 @@ BY_CONDITION = {
     "noisy": Note("too noisy", "too noisy: faint cells are lost, so expose for longer or bin the pixels"),
     "saturated": Note("saturated", "saturated: touching cells merge, so expose for less time"),
 }
-SURE_SHARE = 0.5  # of the cells' area, that must be in a condition
+SURE_SHARE = 0.5  # below this chance that the image is fine, its likeliest fault is named
+SURE_KIND = 0.7
 FEWEST_CELLS = 2  # fewer say nothing of the image's condition
 
 
@@ -37,6 +38,6 @@ def _about_the_image(card: Card, seen: Prediction, surveyed: Survey | None) -> N
         if surveyed.conditions["fine"] < SURE_SHARE:
             return BY_CONDITION[max(BY_CONDITION, key=surveyed.conditions.__getitem__)]
         for kind, share in surveyed.kinds.items():
-            if kind != card.kind_of_cell and share > SURE_SHARE:
+            if kind != card.kind_of_cell and share > SURE_KIND:
                 return Note("other model", f"better suited to the other model: try --model {kind}")
     return UNFAMILIAR if card.familiar and not card.familiar.includes(seen.features) else None

@@ -42,15 +42,19 @@ class Prepare(keras.layers.Layer):
 class Finish(keras.layers.Layer):
     """The network's output as cells, without the padding, and with background at exactly zero."""
 
-    def __init__(self, stride: int, faint: float, classes: int, **kwargs: Any) -> None:
+    def __init__(self, stride: int, faint: float, least_peak: float, classes: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.stride, self.faint, self.classes = stride, faint, classes
+        self.stride, self.faint, self.least_peak = stride, faint, least_peak
         self.cells_per_output = self.add_weight((classes,), "ones", trainable=False, name="cells_per_output")
 
     def call(self, output: Any, images: Any) -> Any:
         output = _crop(output, [(size + self.stride - 1) // self.stride for size in ops.shape(images)[1:-1]])
         # The head's ReLU: zero up to `faint`, then a ramp to the output. A step would amplify rounding.
-        return ops.minimum(ops.relu(output), 2 * ops.relu(output - self.faint)) * self.cells_per_output
+        output = ops.minimum(ops.relu(output), 2 * ops.relu(output - self.faint))
+        if self.least_peak:
+            peaks = ops.max_pool(ops.sum(output, axis=-1, keepdims=True), 5, 1, padding="same") / self.least_peak
+            output *= ops.relu(peaks - 1) - ops.relu(peaks - 2)
+        return output * self.cells_per_output
 
     def compute_output_shape(self, output_shape: tuple, images_shape: tuple) -> tuple:
         return output_shape
@@ -97,7 +101,7 @@ def tile_graph(network: keras.Model, card: Card) -> keras.Model:
     if shape.rays:  # as shares of a typical radius
         outputs["radii"] = ops.exp(network.outputs[1])
     outputs = keras.Model(network.input, outputs)(prepared)
-    finish = Finish(shape.stride, card.faint_output, len(card.cells_per_output), name="finish")
+    finish = Finish(shape.stride, card.faint_output, card.least_peak, len(card.cells_per_output), name="finish")
     finish.cells_per_output.assign(np.float32(card.cells_per_output))
     return keras.Model([images, levels], outputs | {"density": finish(outputs["density"], images)})
 

@@ -18,14 +18,14 @@ _LAYERS = {
 
 
 def build_network(
-    architecture: Architecture = PAPER.architecture, channels: int = 3, classes: int = 1, axes: int = 2
+    architecture: Architecture = PAPER.architecture, channels: int = 3, classes: int = 1, axes: int = 2, dtype: str = "float32"
 ) -> keras.Model:
     """(batch, [z,] y, x, channels) → scaled density (batch, [z,] y, x, classes), before the head's ReLU.
 
     Input sides are multiples of `architecture.multiple`; output sides are 1/`architecture.stride` of them.
     """
     images = keras.Input((*[None] * axes, channels), name="normalised")
-    return keras.Model(images, attach_network(images, architecture, classes)[0], name="sau_net")
+    return keras.Model(images, attach_network(images, architecture, classes, dtype=dtype)[0], name="sau_net")
 
 
 def attach_network(

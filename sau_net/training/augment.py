@@ -38,6 +38,8 @@ def spoil(crop: Crop, card: Card, changes: Augmentation, rng: np.random.Generato
         hidden |= draw_flaw(pixels, rng, crop.cell_px, contrast)
         chance = 0.25
     pixels[unimaged] = np.nan
+    if 0.1 < hidden.mean() < 1 and card.preprocessing.contrast != "fixed" and rng.random() < 0.6:
+        pixels = _in_own_units(pixels, card)  # so large a flaw moves the levels of a real image too
     crop.pixels = pixels
     if hidden.any():
         crop.cells = _still_seen(crop.cells, hidden, crop.cell_px)
@@ -104,7 +106,7 @@ def _relit(
     gain = within(changes.gain, rng)
     pixels, contrast = pixels * (gain * within(changes.colour, rng, channels)), contrast * float(gain)
     pixels += np.float32(
-        changes.offset * contrast * (rng.uniform(-1, 1) + 0.3 * rng.uniform(-1, 1, channels))
+        changes.offset * contrast * (rng.standard_t(3) + 0.3 * rng.uniform(-1, 1, channels))
     )
     if rng.random() < 0.15:  # uneven light
         pixels += smooth_noise(plane, rng.uniform(60, 200), rng)[..., None] * (
@@ -135,8 +137,12 @@ def empty_field(shape: Sequence[int], card: Card, rng: np.random.Generator) -> n
         raw = cv2.resize(compressed(large, rng)[8:, 8:], shape[1::-1], interpolation=cv2.INTER_AREA).reshape(
             raw.shape
         )
-    raw = np.broadcast_to(_blur(raw, rng.choice([0, 0, 1.2, 4]) * rng.random()), shape)[None]
-    return in_units(raw, measure_levels(raw, card.preprocessing))[0].astype(np.float32)
+    return _in_own_units(np.broadcast_to(_blur(raw, rng.choice([0, 0, 1.2, 4]) * rng.random()), shape), card)
+
+
+def _in_own_units(pixels: np.ndarray, card: Card) -> np.ndarray:
+    known = pixels[None] if card.preprocessing.contrast == "local" else np.nan_to_num(pixels[None])
+    return in_units(pixels[None], measure_levels(known, card.preprocessing))[0].astype(np.float32)
 
 
 def _still_seen(cells: Cells, hidden: np.ndarray, cell_px: float) -> Cells:

@@ -35,7 +35,6 @@ def density_map(
     return np.moveaxis(rows, 0, -1) @ shares[-1]
 
 
-def faint_output(recipe: Recipe, axes: int) -> float:
-    """The network's output up to which there is only background."""
-    peak = (recipe.architecture.stride / (np.sqrt(2 * np.pi) * recipe.sigma_px)) ** axes
-    return float(recipe.faint_density * peak * recipe.density_scale)
+def peak_output(recipe: Recipe, axes: int) -> float:
+    """About the network's output at a lone dot."""
+    return float((recipe.architecture.stride / (np.sqrt(2 * np.pi) * recipe.sigma_px)) ** axes * recipe.density_scale)

@@ -14,7 +14,7 @@ from sau_net.predict.levels import in_units, measure_levels
 from sau_net.predict.plain import pad_to
 from sau_net.recipes import CONDITIONS, KINDS, SIZE_BINS_PX, Recipe
 from sau_net.training.augment import flipped_and_turned, spoil
-from sau_net.training.density import faint_output
+from sau_net.training.density import peak_output
 from sau_net.training.targets import Cells, Crop, cell_contrast, targets_of
 
 Trained = tuple[Card, dict[str, np.ndarray]]
@@ -55,7 +55,8 @@ def train_general(
         sigma_px=recipe.sigma_px,
         tile=recipe.tile,
         tile_margin=recipe.tile_margin,
-        faint_output=faint_output(recipe, 2),
+        faint_output=recipe.faint_density * peak_output(recipe, 2),
+        least_peak=recipe.least_peak * peak_output(recipe, 2),
         cells_per_output=(1 / recipe.density_scale,),
         recipe=asdict(recipe),
         seed=seed,

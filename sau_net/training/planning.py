@@ -15,7 +15,7 @@ from sau_net.predict.plain import round_up
 from sau_net.predict.scaling import ScaledImage
 from sau_net.recipes import Recipe
 from sau_net.training.cell_size import training_scale
-from sau_net.training.density import faint_output
+from sau_net.training.density import peak_output
 from sau_net.training.examples import in_regions
 from sau_net.training.start import Start, best_start
 
@@ -51,7 +51,8 @@ def plan(dotted: Sequence[DottedImage], recipe: Recipe, starts: Sequence[Counter
         sigma_px=recipe.sigma_px,
         tile=recipe.tile,
         tile_margin=recipe.tile_margin,
-        faint_output=faint_output(recipe, axes),
+        faint_output=recipe.faint_density * peak_output(recipe, axes),
+        least_peak=recipe.least_peak * peak_output(recipe, axes),
         cells_per_output=(1 / recipe.density_scale,) * max(len(classes), 1),
         started_from=start and (start.counter.name or "another model"),
         seed=seed,
