@@ -58,6 +58,7 @@ Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="The same 
 @contextmanager
 def expected_failures() -> Iterator[None]:
     """Talk to the terminal, and turn an expected failure into one message and an exit status."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     with on_terminal():
         try:
             yield

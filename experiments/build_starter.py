@@ -17,7 +17,9 @@ WORK_DIR = flags.DEFINE_string("work_dir", "runs/starter", "Where checkpoints go
 OUT_DIR = flags.DEFINE_string("out_dir", str(ROOT / "sau_net/models"), "Where the two model folders go.")
 ONLY = flags.DEFINE_enum("only", None, ["nuclei", "cells", "surveyor"], "Only train this network.")
 STEPS = flags.DEFINE_integer("steps", None, "In place of each recipe's, for a trial.", lower_bound=1)
-LEAVE_OUT = flags.DEFINE_list("leave_out", [], "Sets to hold out whole, such as open/tnbc, to compare settings.")
+LEAVE_OUT = flags.DEFINE_list(
+    "leave_out", [], "Sets to hold out whole, such as open/tnbc, to compare settings."
+)
 TRAIN = flags.DEFINE_bool("train", True, "With --notrain, only calibrate and score the models in --out_dir.")
 RELEASED = flags.DEFINE_string("released", None, "An earlier release's model folder, to score beside these.")
 
@@ -40,10 +42,17 @@ def main() -> None:
     if ONLY.value:
         return
     for name in sau_net.BUNDLED:
-        counter = sau_net.assemble(trained[name], trained["surveyor"], name) if trained else sau_net.load(out / name)
+        counter = (
+            sau_net.assemble(trained[name], trained["surveyor"], name)
+            if trained
+            else sau_net.load(out / name)
+        )
         calibrated(counter, training, held_out).save(out / name, overwrite=True)
     counters = {name: sau_net.load(out / name) for name in sau_net.BUNDLED}
-    record("starter", score(counters, sau_net.load(RELEASED.value) if RELEASED.value else None, held_out, data_dir))
+    record(
+        "starter",
+        score(counters, sau_net.load(RELEASED.value) if RELEASED.value else None, held_out, data_dir),
+    )
 
 
 if __name__ == "__main__":

@@ -36,7 +36,8 @@ IN_THE_GRAPH = {
     "preprocessing",
     "channels",
     "also_grey",
-    "faint_output", "least_peak",
+    "faint_output",
+    "least_peak",
     "cells_per_output",
 }
 

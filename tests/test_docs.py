@@ -75,6 +75,11 @@ def test_the_counting_page_runs_as_written(clone):
     assert (clone / "my_results/counts.csv").exists()
 
 
+def test_the_colonies_page_runs_as_written(clone):
+    run_page("docs/colonies.md")
+    assert list(clone.glob("*/coverage.csv"))
+
+
 @pytest.mark.download
 def test_the_grading_page_runs_as_written(clone):
     run_page("docs/grading.md")

@@ -24,7 +24,9 @@ OUT_DIR = flags.DEFINE_string("out_dir", "runs", "Where trials, models, logs, ta
 TRAIN_IMAGES = flags.DEFINE_integer("train_images", None, "In place of the paper's number.", lower_bound=1)
 GROUPED = flags.DEFINE_bool("grouped", False, "Keep crops of one source image on one side (MBM).")
 CALIBRATE = flags.DEFINE_bool("calibrate", False, "Also score the 90% intervals.")
-START = flags.DEFINE_string("start_from", None, "nuclei, cells, a model folder or scratch. The tuned recipe chooses by itself.")
+START = flags.DEFINE_string(
+    "start_from", None, "nuclei, cells, a model folder or scratch. The tuned recipe chooses by itself."
+)
 REDUCED = {
     name: flags.DEFINE_integer(
         name, None, f"In place of the recipe's {name}, for a reduced run.", lower_bound=1
@@ -65,7 +67,11 @@ def _run(benchmark: Benchmark, ablation: bool) -> None:
     seeds = range(SEED.value, SEED.value + TRIALS.value)
     left = sum(not trials.trial_path(folder, seed).exists() for seed in seeds)
     if left:
-        _announce(recipe, round(np.mean([len(e.dots.points) for e in annotated]) * protocol.train_images), left * (2 if ablation else 1) * (4 if CALIBRATE.value else 1))
+        _announce(
+            recipe,
+            round(np.mean([len(e.dots.points) for e in annotated]) * protocol.train_images),
+            left * (2 if ablation else 1) * (4 if CALIBRATE.value else 1),
+        )
 
     run, finished = run_ablation_trial if ablation else trials.run_trial, []
     for seed in seeds:

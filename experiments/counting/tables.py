@@ -33,7 +33,16 @@ def error_table(benchmark: Benchmark, trials: Trials, expected: Sequence[str] = 
         start = ", ".join(f"{name} ({n})" if len(starts) > 1 else name for name, n in starts.most_common())
         rows.append((f"**This project**, {way}", start, *cells, len(own), _hardware(own)))
     return table(
-        (benchmark.name.upper(), "Starts from", "Mean absolute error", "Bias", "Point F1", "Trials", "Run on"), rows
+        (
+            benchmark.name.upper(),
+            "Starts from",
+            "Mean absolute error",
+            "Bias",
+            "Point F1",
+            "Trials",
+            "Run on",
+        ),
+        rows,
     )
 
 
@@ -90,4 +99,12 @@ def grouped(trials: Trials, benchmark: Benchmark) -> dict[str, list[Mapping[str,
 
 
 def _hardware(trials: Trials) -> str:
-    return "; ".join(sorted({f"{trial['hardware']}, {trial['backend']} backend" + ", bfloat16" * ("bfloat" in trial.get("precision", "")) for trial in trials}))
+    return "; ".join(
+        sorted(
+            {
+                f"{trial['hardware']}, {trial['backend']} backend"
+                + ", bfloat16" * ("bfloat" in trial.get("precision", ""))
+                for trial in trials
+            }
+        )
+    )

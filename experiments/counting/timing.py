@@ -11,7 +11,9 @@ from sau_net.nn import build_network, compile_network
 
 def step_seconds(recipe: Recipe, batch: int, repeats: int = 2) -> float:
     """Timed on `batch` random colour crops, and scaled to the recipe's batch."""
-    network = build_network(recipe.architecture, dtype=quickest_precision() if recipe.half_precision else "float32")
+    network = build_network(
+        recipe.architecture, dtype=quickest_precision() if recipe.half_precision else "float32"
+    )
     compile_network(network, recipe)
     rng, side = np.random.default_rng(0), recipe.crop // recipe.architecture.stride
     images = rng.random((batch, recipe.crop, recipe.crop, 3), np.float32)

@@ -13,7 +13,9 @@ FAMILIAR_MARGIN = 1.25
 MOST_OF_A_SET = 40
 
 
-def calibrated(counter: sau_net.Counter, training: Sequence[Field], held_out: Sequence[Field]) -> sau_net.Counter:
+def calibrated(
+    counter: sau_net.Counter, training: Sequence[Field], held_out: Sequence[Field]
+) -> sau_net.Counter:
     """`training` and `held_out` hold the fields of both models. No test field of bbbc039 is used."""
     own = [field for field in training if field.set.model == counter.card.kind_of_cell]
     features = [counter.predict(counter.read(field.image)[0])[0].features for field in _few_of_each(own)]
@@ -21,7 +23,9 @@ def calibrated(counter: sau_net.Counter, training: Sequence[Field], held_out: Se
         familiar=Familiar.fit(np.array(features), FAMILIAR_MARGIN),
         trained_on=tuple(digest(counter.read(field.image)[0]) for field in own),
     )
-    fields = _few_of_each([f for f in held_out if f.set.model == counter.card.kind_of_cell and f.set.folder != "bbbc039"])
+    fields = _few_of_each(
+        [f for f in held_out if f.set.model == counter.card.kind_of_cell and f.set.folder != "bbbc039"]
+    )
     seen = [counter.predict(counter.read(field.image)[0])[0] for field in fields]
     predicted, smear = np.transpose([(prediction.counts.sum(), prediction.smear) for prediction in seen])
     true = np.array([field.count for field in fields])

@@ -36,7 +36,10 @@ def check_set(data_dir: Path, name: str) -> list[sau_net.DottedImage]:
 
 
 def score(
-    counters: dict[str, sau_net.Counter], released: sau_net.Counter | None, held_out: Sequence[Field], data_dir: Path
+    counters: dict[str, sau_net.Counter],
+    released: sau_net.Counter | None,
+    held_out: Sequence[Field],
+    data_dir: Path,
 ) -> dict[str, Any]:
     rows = []
     for use, name, model, cases in _groups(held_out, data_dir):
@@ -48,7 +51,9 @@ def score(
     return {
         "sets": rows,
         "outlines": _outlines(counters["nuclei"], test),
-        "sizes": {size: _errors(counters["nuclei"], _magnified(test[::2], size))["error"] for size in SIZES_PX},
+        "sizes": {
+            size: _errors(counters["nuclei"], _magnified(test[::2], size))["error"] for size in SIZES_PX
+        },
         "models": {name: counter.fingerprint for name, counter in counters.items()},
     }
 
@@ -56,7 +61,10 @@ def score(
 def _groups(held_out: Sequence[Field], data_dir: Path) -> Iterator[tuple[str, str, str, list[Case]]]:
     own: dict[tuple[str, str, str], list[Case]] = {}
     for field in held_out:
-        use, name = "test" if field.set.folder == "bbbc039" else "calibration", field.set.folder.removeprefix("open/")
+        use, name = (
+            "test" if field.set.folder == "bbbc039" else "calibration",
+            field.set.folder.removeprefix("open/"),
+        )
         if name == "dsb2018/fluorescence" and field.labels.shape in UNSEEN_SHAPES:
             name += ", other experiments"
         own.setdefault((use, name, field.set.model), []).append((field.image, field.count))
@@ -69,7 +77,10 @@ def _groups(held_out: Sequence[Field], data_dir: Path) -> Iterator[tuple[str, st
 
 def _errors(counter: sau_net.Counter, cases: Sequence[Case]) -> dict[str, Any]:
     results, true = [counter.count(image) for image, _ in cases], np.array([count for _, count in cases])
-    errors, noted = np.array([result.count for result in results]) - true, np.array([r.doubtful for r in results])
+    errors, noted = (
+        np.array([result.count for result in results]) - true,
+        np.array([r.doubtful for r in results]),
+    )
     low, high = np.transpose([result.interval or (np.nan, np.nan) for result in results])
     close = np.abs(errors) <= 0.1 * true
     return {

@@ -31,7 +31,10 @@ def section() -> str:
         ]
         columns = "Set, Model, Images × cells, Error, Bias, Error of 0.1.0, Noted, Interval's width, Honest"
         parts += [heading + "\n", table([*columns.split(", "), "Honest with the other model"], rows)]
-    close, noted = (sum(row[key] for row in result["sets"] if row["use"] == "unseen") for key in ("close", "close_and_noted"))
+    close, noted = (
+        sum(row[key] for row in result["sets"] if row["use"] == "unseen")
+        for key in ("close", "close_and_noted")
+    )
     outlines, sizes = result["outlines"], result["sizes"]
     return "\n".join(
         [

@@ -19,7 +19,9 @@ def section() -> str:
         start = Counter(draw["starts"]["100"] for draw in draws).most_common(1)[0][0]
         errors = [[draw["errors"][key] for draw in draws if key in draw["errors"]] for key in (start, *DOTS)]
         cells = [f"{np.mean(own):.1%} ({max(own):.0%})" if own else "not run" for own in errors]
-        rows.append((f"`{name}`", f"`{start}`", *cells, f"{np.mean([draw['all_dots'] for draw in draws]):,.0f}"))
+        rows.append(
+            (f"`{name}`", f"`{start}`", *cells, f"{np.mean([draw['all_dots'] for draw in draws]):,.0f}")
+        )
     return "\n".join(
         [
             "## How many dots to draw\n",
@@ -27,6 +29,9 @@ def section() -> str:
             "of one half, teaches a model their dots with no options, and counts the other half. An error is the mean\n"
             "absolute error over the mean count: the mean of three draws, with the worst in brackets. Every model here\n"
             "starts from a bundled one; the table names the usual choice with 100 dots.\n",
-            table(("Set", "Starts from", "Untaught", "25 dots", "100 dots", "400 dots", "All dots", "All is"), rows),
+            table(
+                ("Set", "Starts from", "Untaught", "25 dots", "100 dots", "400 dots", "All dots", "All is"),
+                rows,
+            ),
         ]
     )

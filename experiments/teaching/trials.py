@@ -72,9 +72,15 @@ def in_boxes(dotted: Dotted, dots: int, rng: np.random.Generator) -> Dotted:
         share = min(left, -(-dots // BOXES))
         reach = np.sort(np.append(apart[~inside[k]], [max(dotted[k].image.shape)] * 2))
         half = reach[share - 1 : share + 1].mean() if share < len(reach) else reach[-1]
-        boxes.setdefault(k, []).append((*np.maximum(centre - half, 0), *np.minimum(centre + half, dotted[k].image.shape)))
+        boxes.setdefault(k, []).append(
+            (*np.maximum(centre - half, 0), *np.minimum(centre + half, dotted[k].image.shape))
+        )
         inside[k] |= apart < half
     return [
-        replace(dotted[k], dots=sau_net.Dots(dotted[k].dots.points[inside[k]]), regions=as_regions(own, dotted[k].image))
+        replace(
+            dotted[k],
+            dots=sau_net.Dots(dotted[k].dots.points[inside[k]]),
+            regions=as_regions(own, dotted[k].image),
+        )
         for k, own in boxes.items()
     ]

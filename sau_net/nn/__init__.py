@@ -1,6 +1,6 @@
 """SAU-Net in Keras. The layers and the builder can be used in other models."""
 
-import cellcore.nn  # noqa: F401  quietens TensorFlow, so it comes first
+import cellcore.nn  # noqa: F401  may quieten TensorFlow, so it comes first
 from sau_net.nn.attention import SelfAttention
 from sau_net.nn.batch_norm import OnlineBatchNorm, pool_statistics
 from sau_net.nn.network import build_network

@@ -52,7 +52,9 @@ class Finish(keras.layers.Layer):
         # The head's ReLU: zero up to `faint`, then a ramp to the output. A step would amplify rounding.
         output = ops.minimum(ops.relu(output), 2 * ops.relu(output - self.faint))
         if self.least_peak:
-            peaks = ops.max_pool(ops.sum(output, axis=-1, keepdims=True), 5, 1, padding="same") / self.least_peak
+            peaks = (
+                ops.max_pool(ops.sum(output, axis=-1, keepdims=True), 5, 1, padding="same") / self.least_peak
+            )
             output *= ops.relu(peaks - 1) - ops.relu(peaks - 2)
         return output * self.cells_per_output
 
@@ -101,7 +103,9 @@ def tile_graph(network: keras.Model, card: Card) -> keras.Model:
     if shape.rays:  # as shares of a typical radius
         outputs["radii"] = ops.exp(network.outputs[1])
     outputs = keras.Model(network.input, outputs)(prepared)
-    finish = Finish(shape.stride, card.faint_output, card.least_peak, len(card.cells_per_output), name="finish")
+    finish = Finish(
+        shape.stride, card.faint_output, card.least_peak, len(card.cells_per_output), name="finish"
+    )
     finish.cells_per_output.assign(np.float32(card.cells_per_output))
     return keras.Model([images, levels], outputs | {"density": finish(outputs["density"], images)})
 

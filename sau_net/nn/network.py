@@ -18,7 +18,11 @@ _LAYERS = {
 
 
 def build_network(
-    architecture: Architecture = PAPER.architecture, channels: int = 3, classes: int = 1, axes: int = 2, dtype: str = "float32"
+    architecture: Architecture = PAPER.architecture,
+    channels: int = 3,
+    classes: int = 1,
+    axes: int = 2,
+    dtype: str = "float32",
 ) -> keras.Model:
     """(batch, [z,] y, x, channels) → scaled density (batch, [z,] y, x, classes), before the head's ReLU.
 

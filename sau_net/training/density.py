@@ -37,4 +37,6 @@ def density_map(
 
 def peak_output(recipe: Recipe, axes: int) -> float:
     """About the network's output at a lone dot."""
-    return float((recipe.architecture.stride / (np.sqrt(2 * np.pi) * recipe.sigma_px)) ** axes * recipe.density_scale)
+    return float(
+        (recipe.architecture.stride / (np.sqrt(2 * np.pi) * recipe.sigma_px)) ** axes * recipe.density_scale
+    )

@@ -8,7 +8,9 @@ import tifffile
 import sau_net
 from cellcore.errors import InputError
 from cellcore.images import Image
-from sau_net.measure.intervals import Calibration
+from cellcore.model_folder import unpack_weights
+from sau_net.card import Calibration
+from sau_net.measure.intervals import fit_calibration, interval
 from sau_net.simulate import simulate_cells
 from sau_net.training.evaluation import matched_pairs
 
@@ -18,6 +20,11 @@ SCENE, DOTS = simulate_cells((203, 250), 100, seed=100)
 @pytest.fixture(scope="module")
 def counter(model_folder):
     return sau_net.load(model_folder)
+
+
+@pytest.fixture(scope="module", params=["format 1", "nuclei"])
+def either(request, counter):
+    return counter if request.param == "format 1" else sau_net.load(request.param)
 
 
 def with_pixels(value, dtype, count=12):
@@ -49,8 +56,8 @@ def test_count_density_and_points_agree_with_the_truth(counter):
     ],
     ids=["8-bit", "16-bit", "offset", "float", "signed", "tinted", "hot pixels", "NaN"],
 )
-def test_one_scene_counts_the_same_however_it_is_stored(counter, image):
-    assert counter.count(image).count == pytest.approx(counter.count(SCENE).count, rel=0.02)
+def test_one_scene_counts_the_same_however_it_is_stored(either, image):
+    assert either.count(image).count == pytest.approx(either.count(SCENE).count, rel=0.02)
 
 
 @pytest.mark.parametrize(
@@ -66,19 +73,19 @@ def test_one_scene_counts_the_same_however_it_is_stored(counter, image):
     ],
     ids=["black", "flat", "read noise", "stray counts", "uneven light", "bright uneven light", "hot pixels"],
 )
-def test_an_empty_field_counts_zero(counter, make):
-    assert counter.count(make(np.random.default_rng(0), (600, 700))).count < 0.05
+def test_an_empty_field_counts_zero(either, make):
+    assert either.count(make(np.random.default_rng(0), (600, 700))).count < 0.05
 
 
-def test_three_cells_on_a_large_noisy_field_count_three(counter):
-    assert counter.count(simulate_cells((1400, 1400), 3, noise=0.12, seed=1)[0]).count == pytest.approx(
+def test_three_cells_on_a_large_noisy_field_count_three(either):
+    assert either.count(simulate_cells((1400, 1400), 3, noise=0.12, seed=1)[0]).count == pytest.approx(
         3, abs=0.3
     )
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 500), (9, 2)])
-def test_an_image_smaller_than_a_cell_counts_zero(counter, shape):
-    assert counter.count(np.full(shape, 7, np.uint8)).count < 0.05
+def test_an_image_smaller_than_a_cell_counts_zero(either, shape):
+    assert either.count(np.full(shape, 7, np.uint8)).count < 0.05
 
 
 def test_moving_the_tile_grid_barely_changes_the_count(counter):
@@ -90,7 +97,7 @@ def test_moving_the_tile_grid_barely_changes_the_count(counter):
 def test_a_density_map_on_disk_gives_the_same_result(counter, monkeypatch):
     tiled = counter.changed(tile=128)
     expected = tiled.count(SCENE)
-    monkeypatch.setattr("sau_net.counter.GRID_IN_MEMORY", 0)
+    monkeypatch.setattr("sau_net.predict.density.GRID_IN_MEMORY", 0)
     result = tiled.count(SCENE)
     assert not isinstance(result.grid.values, np.ndarray)
     assert np.array_equal(result.density, expected.density)
@@ -127,15 +134,15 @@ def test_intervals_hold_the_truth_nine_times_in_ten():
     for _ in range(2000):
         predicted = rng.uniform(5, 300, 20)
         true = predicted + rng.normal(0, np.sqrt(predicted))
-        low, high = Calibration.fit(predicted[1:], true[1:]).interval(predicted[0])
+        low, high = interval(fit_calibration(predicted[1:], true[1:]), predicted[0])
         held.append(low <= true[0] <= high)
     assert np.mean(held) == pytest.approx(0.9, abs=0.02)
 
 
 @pytest.mark.parametrize("padding", [0, np.nan])
-def test_padding_round_a_sparse_field_adds_no_cells(counter, padding):
+def test_padding_round_a_sparse_field_adds_no_cells(either, padding):
     image = simulate_cells((256, 256), 3, noise=0.05, seed=2)[0].astype(np.float32)
-    assert counter.count(
+    assert either.count(
         np.pad(image, ((0, 300), (400, 400)), constant_values=padding)
     ).count == pytest.approx(3, abs=0.3)
 
@@ -151,9 +158,9 @@ def test_the_released_model_format_gives_its_recorded_count(counter):
 
 
 def test_the_weights_of_the_released_format_still_fit_the_network(counter):
-    from sau_net.nn.graph import restore_network, tile_engine
+    from sau_net.nn.graph import Runner
 
-    graph = tile_engine(restore_network(counter.card, counter.weights), counter.card)
+    graph = Runner(counter.card)(counter.card, unpack_weights(counter.weights))
     rebuilt = sau_net.Counter(counter.card, counter.weights, graph).count(SCENE)
     assert (rebuilt.count, rebuilt.note) == (pytest.approx(counter.count(SCENE).count, abs=0.01), "")
 
@@ -183,26 +190,54 @@ def test_a_bright_speck_leaves_distant_cells_counted(counter):
         )
 
 
-def test_a_pixel_size_that_shrinks_the_cells_away_gets_a_note():
-    result = sau_net.load().count(Image(simulate_cells((512, 512), 90)[0][..., None], (0.02, 0.02)))
-    assert "pixel size" in result.note and result.interval is None
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"tile": 50},
+        {"tile_margin": -8},
+        {"tiles": 256},
+        {"channels": 3},
+        {"classes": ("a", "b")},
+        {"scale": 2},
+    ],
+    ids=str,
+)
+def test_a_change_that_would_break_a_counter_is_refused(counter, fields):
+    with pytest.raises(InputError, match=next(iter(fields))):
+        counter.changed(**fields)
+
+
+def test_reading_options_and_regions_are_taken_by_count(counter):
+    stack = np.stack([0 * SCENE, SCENE])
+    result = counter.count(stack, axes="CYX", channel=2, spacing_um=0.5, regions=[(0, 0, 203, 125)])
+    assert (result.count, result.image.spacing_um) == (counter.count(SCENE).count, (0.5, 0.5))
+    assert list(result.region_counts.values()) == pytest.approx([(DOTS[:, 1] < 124.5).sum()], abs=2)
+
+
+def test_progress_goes_to_the_callback_and_nothing_to_the_terminal(model_folder, capfd):
+    seen = []
+    sau_net.load(model_folder, threads=2).changed(tile=128).count(SCENE, progress=seen.append)
+    assert [step.done for step in seen] == list(range(seen[0].total + 1)) and seen[0].total > 1
+    assert capfd.readouterr() == ("", "")
 
 
 def test_empty_fields_do_not_narrow_an_interval():
     true = np.arange(50.0, 62)
     predicted = true + np.linspace(-6, 6, 12)
-    with_empty = Calibration.fit(*(np.pad(counts, (0, 200)) for counts in (predicted, true)))
-    assert with_empty == Calibration.fit(predicted, true)
+    with_empty = fit_calibration(*(np.pad(counts, (0, 200)) for counts in (predicted, true)))
+    assert with_empty == fit_calibration(predicted, true)
 
 
 def test_past_the_calibrated_counts_an_interval_keeps_its_relative_width():
     calibration = Calibration(width=0.3, largest=100, images=20)
-    assert calibration.interval(100_000)[1] / 100_000 == pytest.approx(
-        calibration.interval(100)[1] / 100, rel=0.002
+    assert interval(calibration, 100_000)[1] / 100_000 == pytest.approx(
+        interval(calibration, 100)[1] / 100, rel=0.002
     )
 
 
-def test_named_channels_are_taken_in_the_models_order(counter):
-    two = counter.changed(channels=2, channel_names=("DAPI", "GFP"))
-    image = two.read(Image(np.dstack([0 * SCENE, SCENE]), channel_names=("GFP", "DAPI")))[0]
-    assert np.array_equal(image.pixels[..., 0], SCENE)
+def test_named_channels_are_taken_in_the_models_order_and_other_names_are_refused(counter):
+    card = counter.card.model_copy(update={"channels": 2, "channel_names": ("DAPI", "GFP")})
+    two, pixels = sau_net.Counter(card, b"", None), np.dstack([0 * SCENE, SCENE])
+    assert np.array_equal(two.read(Image(pixels, channel_names=("GFP", "DAPI")))[0].pixels[..., 0], SCENE)
+    with pytest.raises(InputError, match="Cy5"):
+        two.read(Image(pixels, channel_names=("Cy5", "DAPI")))

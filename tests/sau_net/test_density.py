@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cellcore.images import Image
+from sau_net.card import Preprocessing
+from sau_net.predict.grid import DensityGrid
 from sau_net.predict.points import find_points
 from sau_net.predict.scaling import ScaledImage
-from sau_net.result import DensityGrid
 from sau_net.training.density import density_map
 
 SHAPES = st.lists(st.integers(1, 24), min_size=2, max_size=3).map(tuple)
@@ -27,7 +28,7 @@ def test_density_sums_to_the_count_when_dots_touch_the_border(shape, seed, sigma
 
 @given(SHAPES, SEEDS, st.floats(0.2, 3))
 def test_density_sums_to_the_count_after_resizing(shape, seed, zoom):
-    scaled = ScaledImage(Image(np.zeros((*shape, 1))), [zoom] * len(shape))
+    scaled = ScaledImage(Image(np.zeros((*shape, 1))), [zoom] * len(shape), Preprocessing(contrast="local"))
     moved = scaled.place(random_dots(shape, seed), tuple(slice(0, size) for size in scaled.shape))
     assert density_map(moved, scaled.shape, 2).sum() == pytest.approx(7, abs=1e-4)
 

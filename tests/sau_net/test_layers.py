@@ -2,11 +2,13 @@ import keras
 import numpy as np
 import pytest
 
+from cellcore.nn.export import load_weights, weights_of
 from cellcore.nn.muon import orthogonalise
 from sau_net.nn import OnlineBatchNorm, SelfAttention, build_network, density_loss, pool_statistics
-from sau_net.nn.batch_norm import anchor_statistics
+from sau_net.nn.contrast import LocalContrast
+from sau_net.nn.network import attach_network
 from sau_net.nn.objective import learning_rate
-from sau_net.recipes import PAPER
+from sau_net.recipes import PAPER, TUNED
 
 
 def random(*shape, seed=0):
@@ -64,12 +66,27 @@ def test_online_batch_norm_treats_all_images_as_one_batch(two_norms):
     assert found == pytest.approx(expected, abs=1e-4)
 
 
-def test_after_anchoring_the_same_images_change_nothing(two_norms):
-    batch = 3 * random(2, 4, 4, 2) + 1
-    before = two_norms(batch).numpy()
-    anchor_statistics(two_norms, [batch])
-    pool_statistics(two_norms, [batch])
-    assert two_norms(batch).numpy() == pytest.approx(before, abs=1e-4)
+@pytest.mark.parametrize("axes", [2, 3])
+def test_folding_batch_norm_into_the_convolutions_changes_no_output(axes):
+    images = keras.Input((*[None] * axes, 2))
+    plain, folded = (
+        keras.Model(images, attach_network(images, TUNED.architecture, 2, fixed=f)) for f in (False, True)
+    )
+    weights = {path: value + abs(random(*value.shape)) / 20 for path, value in weights_of(plain).items()}
+    x = random(1, *[8] * axes, 2)
+    for network in (plain, folded):
+        load_weights(network, weights)
+    assert np.asarray(folded(x, training=True)) == pytest.approx(np.asarray(plain(x)), rel=1e-3)
+
+
+def test_local_contrast_is_changed_only_near_a_speck_and_not_by_what_was_not_imaged():
+    x, layer = 10 * random(1, 40, 200, 1), LocalContrast(1)
+    specked, padded = x.copy(), np.pad(x, [(0, 0), (0, 9), (0, 30), (0, 0)], constant_values=np.nan)
+    specked[0, 10:20, 10:20] = 1e5
+    assert layer(specked).numpy()[:, :, 90:] == pytest.approx(layer(x).numpy()[:, :, 90:], abs=1e-5)
+    assert layer(padded).numpy() == pytest.approx(
+        np.pad(layer(x), [(0, 0), (0, 9), (0, 30), (0, 0)]), abs=1e-4
+    )
 
 
 def test_loss_is_the_scaled_l2_of_the_weighted_pixels():
@@ -83,8 +100,7 @@ def test_loss_is_the_scaled_l2_of_the_weighted_pixels():
 
 
 def test_paper_learning_rate_restarts_at_steps_50_and_150():
-    schedule = learning_rate(PAPER)
-    rates = np.array([float(schedule(step)) for step in range(350)])
+    rates = np.array([learning_rate(PAPER, step, 350) for step in range(350)])
     assert list(np.flatnonzero(np.diff(rates) > 0) + 1) == [50, 150]
     assert rates[[0, 25, 50, 100, 150, 250]] == pytest.approx([1e-3, 5e-4] * 3, rel=1e-3)
 

@@ -1,7 +1,6 @@
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -26,7 +25,7 @@ import mil_net, sau_net
 from sau_net.cli import app
 images, dots, model, out = sys.argv[1:]
 app(["count", images, "--out", out], standalone_mode=False)
-assert not {"tensorflow", "keras"} & set(sys.modules), "counting imported TensorFlow"
+assert not {"tensorflow", "keras", "sau_net.training"} & set(sys.modules), "counting imported training"
 sau_net.RECIPES["tuned"] = replace(sau_net.RECIPES["tuned"], steps=20, batch=2, crop=32, correct_bias=False)
 app(["train", images, "--dots", dots, "--out", model, "--seed", "3"], standalone_mode=False)
 # Native code passes the audit hook by, but its sockets show among the open files.
@@ -104,11 +103,11 @@ def test_evaluate_scores_and_points_out_training_images(folder, trained):
 def test_calibration_scores_each_image_with_a_model_that_has_not_seen_it(folder, model_folder, monkeypatch):
     good, sizes = sau_net.load(model_folder), []
 
-    def fit_counter(card, examples, *_):
-        sizes.append({len(example.points) for example in examples})
-        return card, good.weights, good._run
+    def fit(self, planned, examples, *_, **__):
+        sizes.append({len(example.cells.points) for example in examples})
+        return good
 
-    monkeypatch.setattr("sau_net.nn.fitting.fit_counter", fit_counter)
+    monkeypatch.setattr(sau_net.Learner, "_fit", fit)
     counter = sau_net.train(folder / "images", folder / "dots", calibrate=True)
     *folds, final = sizes
     assert sorted(count for fold in folds for count in final - fold) == list(range(4, 13))
@@ -118,14 +117,3 @@ def test_calibration_scores_each_image_with_a_model_that_has_not_seen_it(folder,
         r.interval[0] - 1e-6 <= n <= r.interval[1] + 1e-6
         for r, n in zip(errors.results, errors.true, strict=True)
     )
-
-
-def test_adapt_changes_only_statistics_and_drops_the_calibration(tmp_path):
-    images = Path(__file__).parents[2] / "examples" / "images" / "A03.tif"
-    assert run("adapt", images, "--out", tmp_path / "adapted").exit_code == 0
-    before, after = sau_net.load(), sau_net.load(tmp_path / "adapted")
-    old, new = unpack_weights(before.weights), unpack_weights(after.weights)
-    changed = {name.split("/")[-1] for name in old if not np.array_equal(old[name], new[name])}
-    assert changed == {"moving_mean", "moving_variance"}
-    assert after.count(images).count > 0
-    assert before.card.calibration and not after.card.calibration

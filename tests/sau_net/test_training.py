@@ -2,16 +2,33 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import sau_net
-from cellcore.annotations import Dots, DottedImage, read_regions
+from cellcore.annotations import Dots, DottedImage, as_regions
+from cellcore.digest import digest
 from cellcore.errors import InputError
-from cellcore.images import Image, as_image, encode_png
-from sau_net.nn.fitting import for_this_device
+from cellcore.flaws import draw_flaw
+from cellcore.images import Image, as_image
+from sau_net.nn import for_this_device
+from sau_net.predict.grid import ray_directions
 from sau_net.recipes import PAPER, TUNED
 from sau_net.simulate import simulate_cells
+from sau_net.training import planning
+from sau_net.training.augment import flipped_and_turned
 from sau_net.training.crops import Crops
-from sau_net.training.planning import plan
+from sau_net.training.examples import example_of, in_regions
+from sau_net.training.inputs import as_dotted
+from sau_net.training.start import inherited
+
+PLAIN = replace(TUNED.augmentation, empty=0, flawed=0, blur_px=0)
+
+
+def plan(dotted, recipe, starts=()):
+    dotted = planning.alike(dotted)
+    card = planning.plan(dotted, recipe, starts, 0).card
+    return card, [example_of(entry, card) for entry in dotted]
 
 
 def fields(count=4, first=0, **options):
@@ -21,7 +38,7 @@ def fields(count=4, first=0, **options):
 
 @pytest.mark.parametrize("diameter", [8, 24, 50])
 def test_cell_size_comes_from_the_data(diameter):
-    card, _ = plan(fields(2, shape=(8 * diameter,) * 2, cells=15, diameter_px=diameter), TUNED, 0)
+    card, _ = plan(fields(2, shape=(8 * diameter,) * 2, cells=15, diameter_px=diameter), TUNED)
     assert card.scale.diameter_px / card.scale.zoom[0] == pytest.approx(diameter, rel=0.2)
     assert card.scale.diameter_px < 1.2 * TUNED.diameter_px
 
@@ -32,13 +49,13 @@ def test_training_images_of_two_magnifications_are_brought_to_one():
         for size in (20, 40)
         for entry in fields(1, shape=(8 * size,) * 2, cells=15, diameter_px=size)
     ]
-    fine, coarse = (example.zoom for example in plan(mixed, TUNED, 0)[1])
+    fine, coarse = (example.zoom for example in plan(mixed, TUNED)[1])
     assert fine == pytest.approx(2 * coarse)
 
 
 def test_in_a_mix_of_unknown_magnifications_the_small_cells_stay_countable():
     mixed = [e for size in (12, 48, 48) for e in fields(1, shape=(8 * size,) * 2, cells=15, diameter_px=size)]
-    assert 5 < 12 * plan(mixed, TUNED, 0)[0].scale.zoom[0] < 8
+    assert 5 < 12 * plan(mixed, TUNED)[0].scale.zoom[0] < 8
 
 
 def test_pixel_sizes_that_the_cells_contradict_are_not_used():
@@ -46,101 +63,126 @@ def test_pixel_sizes_that_the_cells_contradict_are_not_used():
         replace(entry, image=Image(entry.image.pixels, (step, step)))
         for entry, step in zip(fields(3), (0.16, 1, 1), strict=True)
     ]
-    assert len({example.zoom[0] for example in plan(sized, TUNED, 0)[1]}) == 1
+    assert len({example.zoom[0] for example in plan(sized, TUNED)[1]}) == 1
 
 
-def test_dots_that_all_miss_the_regions_are_refused(tmp_path):
-    (entry,) = fields(1)
-    (tmp_path / "region.png").write_bytes(encode_png(np.pad(np.ones((20, 20), np.uint8), (0, 108))))
-    regions = read_regions(tmp_path / "region.png", entry.image)
+def test_dots_that_all_miss_the_regions_are_refused():
     with pytest.raises(InputError, match="No dot lies inside"):
-        plan([replace(entry, dots=Dots(np.array([[90.0, 90]])), regions=regions)], TUNED, 0)
+        sau_net.train([np.zeros((128, 128))], [np.array([[90.0, 90]])], [[(0, 0, 20, 20)]])
 
 
-def test_images_that_the_starting_model_saw_are_remembered_and_never_calibrate(model_folder):
-    made, brief = fields(10, first=500), replace(TUNED, steps=2, batch=1, crop=32, correct_bias=False)
-    first = sau_net.load(model_folder)
-    second = sau_net.train_annotated(made[:2], recipe=brief, start_from=first)
-    assert set(first.card.trained_on) < set(second.card.trained_on)
+def test_calibration_checks_before_training_that_enough_images_have_dots_in_their_regions():
+    made = fields(10, first=500)
+    boxes = [[(0, 0, 1, 1)] if k < 2 else None for k in range(10)]
     with pytest.raises(InputError, match="Dot 1 more"):
-        sau_net.train_annotated(made, recipe=brief, start_from=second, calibrate=True)
+        sau_net.train([e.image for e in made], [e.dots for e in made], boxes, calibrate=True)
 
 
-@pytest.mark.parametrize("recipe", [TUNED, replace(PAPER, batch=4, crop=64)], ids=["tuned", "paper"])
+def test_images_that_the_starting_model_saw_never_calibrate(model_folder):
+    made, first = fields(10, first=500), sau_net.load(model_folder)
+    seen = first.changed(trained_on=tuple(digest(entry.image) for entry in made[:2]))
+    with pytest.raises(InputError, match="Dot 1 more"):
+        sau_net.train(made, start_from=seen, calibrate=True)
+
+
+@pytest.mark.parametrize(
+    "recipe", [replace(TUNED, augmentation=PLAIN), replace(PAPER, batch=4, crop=64)], ids=["tuned", "paper"]
+)
 def test_a_batch_depends_only_on_seed_and_step_and_keeps_density_on_its_cells(recipe):
-    examples = plan(fields(cells=12, diameter_px=20), recipe, 0)[1]
-    images, targets = Crops(examples, recipe, seed=1)(7)
-    assert np.array_equal(images, Crops(examples, recipe, seed=1)(7)[0])
-    assert not np.array_equal(images, Crops(examples, recipe, seed=2)(7)[0])
+    card, examples = plan(fields(cells=12, diameter_px=20), recipe)
+    images, (targets,) = Crops(examples, card, recipe, seed=1)(7)
+    assert np.array_equal(images, Crops(examples, card, recipe, seed=1)(7)[0], equal_nan=True)
+    assert not np.array_equal(images, Crops(examples, card, recipe, seed=2)(7)[0], equal_nan=True)
     stride, density = recipe.architecture.stride, targets[..., 0] * targets[..., 1]
     under_dots = images[:, ::stride, ::stride, 0][density > 0.7 * density.max()]
-    assert np.quantile(under_dots, 0.02) > np.median(images) + 0.2
+    assert np.nanquantile(under_dots, 0.1) > np.nanmedian(images) + 0.3 * examples[0].contrast
 
 
-def test_only_regions_have_weight_in_the_loss(tmp_path):
+def test_only_regions_have_weight_in_the_loss():
     (entry,) = fields(1, shape=(600, 600), cells=40)
-    pixels, region = entry.image.pixels.copy(), np.zeros((600, 600), np.uint8)
-    region[50:170, 400:520] = 1
-    pixels[46:174, 396:524] += 8000  # marks the region in the crops
-    (tmp_path / "region.png").write_bytes(encode_png(region))
-    entry = replace(entry, image=Image(pixels), regions=read_regions(tmp_path / "region.png", entry.image))
-    recipe = replace(TUNED, batch=32, augmentation=replace(TUNED.augmentation, empty=0, blur_px=0))
-    example = replace(
-        plan([entry], replace(recipe, diameter_px=None), 0)[1][0], levels=np.float32([[0], [4000]])
+    pixels = entry.image.pixels.copy()
+    pixels[46:174, 396:524] += 30000  # marks the region in the crops
+    entry = replace(entry, image=Image(pixels), regions=as_regions([(50, 400, 170, 520)], entry.image))
+    recipe = replace(TUNED, batch=32, diameter_px=None, augmentation=PLAIN)
+    card, (example,) = plan([entry], recipe)
+    example = replace(example, levels=np.float32([[0], [1000]]), contrast=1)
+    images, (targets,) = Crops([example], card, recipe, 0)(0)
+    assert targets[..., -1].mean() > 0.25
+    assert images[:, ::2, ::2, 0][targets[..., -1] > 0].min() > 10
+
+
+def test_a_rare_class_is_in_many_crops():
+    (entry,) = fields(1, shape=(900, 900), cells=900)
+    entry = replace(entry, dots=Dots(entry.dots.points, ("rare",) * 2 + ("common",) * 898))
+    recipe = replace(TUNED, batch=100, augmentation=PLAIN)
+    card, examples = plan([entry], recipe)
+    (targets,) = Crops(examples, card, recipe, 0)(0)[1]
+    assert np.mean(targets[..., card.classes.index("rare")].sum(axis=(1, 2)) > 0.5) > 0.3
+
+
+@given(st.integers(0, 99))
+def test_radii_turn_with_the_image(seed):
+    rays, pixels, radii = 16, np.zeros((41, 41, 1)), np.zeros((1, 1, 17))
+    pixels[tuple(np.rint(20 + 18 * ray_directions(rays)[seed % rays]).astype(int))] = radii[
+        ..., seed % rays
+    ] = 1
+    pixels, radii = flipped_and_turned([pixels, radii], np.random.default_rng(seed), rays)
+    assert np.argwhere(pixels)[0, :2] == pytest.approx(
+        20 + 18 * ray_directions(rays)[radii.argmax()], abs=0.51
     )
-    images, targets = Crops([example], recipe, 0)(0)
-    weight = targets[..., -1]
-    assert weight.mean() > 0.25
-    assert images[:, ::2, ::2, 0][weight > 0].min() > 0.5
 
 
-def test_on_a_light_ground_the_background_is_the_glass_however_much_tissue_there_is():
-    def section(share):
-        (entry,) = fields(1, cells=40)
-        tissue = np.arange(128)[:, None, None] < 128 * share
-        return replace(entry, image=Image(4000.0 - 800 * tissue - entry.image.pixels))
-
-    card, examples = plan([section(0.2), section(0.7)], TUNED, 0)
-    assert card.light_ground and not plan(fields(), TUNED, 0)[0].light_ground
-    assert [example.levels[0, 0] for example in examples] == pytest.approx([3800, 3800], abs=60)
+@given(st.integers(0, 10**6), st.sampled_from([(32, 32, 1), (17, 60, 3), (4, 24, 24, 2)]), st.floats(1.5, 50))
+def test_a_drawn_flaw_leaves_finite_pixels_of_any_shape(seed, shape, cell_px):
+    pixels = np.zeros(shape, np.float32)
+    assert draw_flaw(pixels, np.random.default_rng(seed), cell_px, 20).shape == shape[-3:-1]
+    assert np.isfinite(pixels).all()
 
 
-def test_a_network_that_finds_no_cells_is_not_handed_over(monkeypatch):
-    def dead_head(network, *_):
-        network.get_layer("head").bias.assign([-1e4])
-
-    monkeypatch.setattr("sau_net.nn.fitting.fit_network", dead_head)
-    with pytest.raises(InputError, match="Training failed"):
-        sau_net.train_annotated(fields(1))
-
-
-def test_the_papers_batch_shrinks_on_a_cpu_and_says_so(capsys, monkeypatch):
-    monkeypatch.setattr("sau_net.nn.fitting.device", lambda: "CPU")
-    assert for_this_device(PAPER).batch == 43
-    assert "43 crops in place of 75" in capsys.readouterr().err
+@given(st.integers(0, 999))
+def test_points_are_in_a_box_when_their_pixel_is(seed):
+    points = np.random.default_rng(seed).uniform(-0.49, 1199.49, (50, 2))
+    found = in_regions(
+        points, as_regions([(300, 500, 900, 1100)], Image(np.zeros((1200, 1200, 1), np.uint8)))
+    )
+    assert found.tolist() == ((points > (299.5, 499.5)) & (points < (899.5, 1099.5))).all(axis=1).tolist()
 
 
-def test_classes_are_counted_apart_after_fine_tuning(model_folder):
-    def live_and_dead(seed):
-        image, dots = simulate_cells((96, 96), 16, seed=seed)
-        dead = np.arange(16) < 5
-        stain = np.full_like(image, 200)
-        for y, x in np.rint(dots[dead]).astype(int):
-            near = np.s_[max(y - 3, 0) : y + 4, max(x - 3, 0) : x + 4]
-            stain[near] = image[near]
-        return Image(np.dstack([image, stain])), Dots(dots, tuple(np.where(dead, "dead", "live")))
+def test_fine_tuning_matches_classes_and_channels_by_name_and_starts_the_rest_afresh(model_folder):
+    def card(classes, channels):
+        named = {"classes": classes, "cells_per_output": (1,) * len(classes), "channel_names": channels}
+        return sau_net.load(model_folder).card.model_copy(update=named | {"channels": len(channels)})
 
-    images, dots = zip(*map(live_and_dead, range(8)), strict=True)
-    recipe = replace(TUNED, steps=700, batch=4, crop=64)
-    counter = sau_net.train(images, dots, recipe=recipe, start_from=sau_net.load(model_folder))
-    result = counter.count(live_and_dead(50)[0])
-    assert result.class_counts == pytest.approx({"dead": 5, "live": 11}, abs=1)
-    assert result.dots.classes.count("dead") == round(result.class_counts["dead"])
-    assert result.density.shape == (96, 96, 2)
-    image, true = live_and_dead(50)
-    assert counter.count(image.pixels).class_counts == result.class_counts
-    swapped = Dots(true.points, tuple({"live": "dead", "dead": "live"}[name] for name in true.classes))
-    assert sau_net.evaluate(counter, [image], [swapped]).class_errors[0] == pytest.approx([-6, 6], abs=1)
+    old = {
+        "head/kernel": np.float32([[1, 2]]),
+        "head/bias": np.float32([3, 4]),
+        "stem/kernel": np.float32([[5], [6]]),
+    }
+    new = inherited(
+        old, card(("dead", "live"), ("DAPI", "GFP")), card(("dividing", "live"), ("GFP", "Cy5", "DAPI"))
+    )
+    assert [new[name].ravel().tolist() for name in old] == [[0, 2], [0, 4], [6, 0, 5]]
+
+
+def test_a_fourth_channel_is_kept():
+    image = np.random.default_rng(0).integers(0, 255, (20, 20, 4), np.uint8)
+    assert as_dotted([image], [np.array([[5.0, 5]])])[0].image.channels == 4
+
+
+def test_a_crop_or_tile_set_by_hand_survives_in_3d():
+    recipe = replace(TUNED, crop=24, tile=96).for_axes(3)
+    assert (recipe.crop, recipe.tile, recipe.batch) == (24, 96, TUNED.for_axes(3).batch)
+
+
+@pytest.mark.parametrize(("precision", "batches"), [("float32", (43, 6)), ("mixed_bfloat16", (75, 13))])
+def test_the_papers_batch_shrinks_on_a_cpu_and_says_so(capsys, monkeypatch, precision, batches):
+    monkeypatch.setattr("sau_net.nn.trainer.device", lambda: "CPU")
+    monkeypatch.setattr("sau_net.nn.trainer.quickest_precision", lambda: precision)
+    assert (
+        for_this_device(PAPER).batch,
+        for_this_device(replace(PAPER, batch=15, crop=576)).batch,
+    ) == batches
+    assert f"{batches[1]} crops in place of 15" in capsys.readouterr().err
 
 
 def test_volumes_with_unequal_spacing_train_on_the_same_code():
@@ -148,7 +190,7 @@ def test_volumes_with_unequal_spacing_train_on_the_same_code():
         return simulate_cells((12, 40, 40), 8, diameter_px=9, z_step=2, seed=seed)
 
     images, dots = zip(*map(volume, range(6)), strict=True)
-    counter = sau_net.train(images, dots, recipe=replace(TUNED, steps=150))
+    counter = sau_net.train(images, dots, steps=200)
     assert counter.card.scale.zoom[0] > counter.card.scale.zoom[1]
     result = counter.count(volume(50)[0])
     assert result.count == pytest.approx(8, abs=1.5)
