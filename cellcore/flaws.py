@@ -1,4 +1,4 @@
-"""Things in real images that are not cells, drawn into training crops so that networks learn to ignore them."""
+"""What real images hold besides cells, drawn into training crops so that networks learn to ignore it."""
 
 import string
 from collections.abc import Callable
@@ -38,7 +38,7 @@ class _Crop:
         """(channel,): between these multiples of the cells' contrast, and bright with this chance."""
         size = log_uniform(low, high, self.rng)
         tint = self.rng.random(self.pixels.shape[-1]) if self.rng.random() < 0.3 else np.ones(1)
-        return np.float32(self.contrast * (size if self.rng.random() < bright else -min(size, 4))) * tint
+        return tint * self.contrast * (size if self.rng.random() < bright else -min(size, 4))
 
     def add(self, canvas: np.ndarray, shade: np.ndarray, blur: float = 0) -> np.ndarray:
         cover = self._cover(canvas, blur)
@@ -70,7 +70,9 @@ def compressed(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     low, step = pixels.min(), (np.ptp(pixels) or 1) / log_uniform(60, 255, rng)
     quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 95))]
     content = cv2.imencode(".jpg", ((pixels - low) / step).round().astype(np.uint8), quality)[1]
-    return np.reshape(cv2.imdecode(content, cv2.IMREAD_UNCHANGED), pixels.shape) * np.float32(step) + low
+    return (
+        np.asarray(cv2.imdecode(content, cv2.IMREAD_UNCHANGED)).reshape(pixels.shape) * np.float32(step) + low
+    )
 
 
 def smooth_noise(shape: tuple[int, ...], scale_px: float, rng: np.random.Generator) -> np.ndarray:
@@ -160,8 +162,8 @@ def _text(crop: _Crop) -> None:
 def _arrow(crop: _Crop) -> None:
     tip = crop.place()
     tail = tip + crop.length(1.5, 4) * crop.rng.normal(size=2)
-    ends = (end.astype(int).tolist() for end in (tail, tip))
-    canvas = cv2.arrowedLine(crop.canvas(), *ends, 255, crop.length(0.08, 0.25), tipLength=0.3)
+    start, end = (point.astype(int).tolist() for point in (tail, tip))
+    canvas = cv2.arrowedLine(crop.canvas(), start, end, 255, crop.length(0.08, 0.25), tipLength=0.3)
     crop.paint(canvas, crop.shade(0.7, 10, 0.8))
 
 
@@ -189,7 +191,7 @@ def _surround(crop: _Crop) -> None:
 def _seam(crop: _Crop) -> None:
     """One side is dimmer, or has another background, as where fields are stitched."""
     rng, side = crop.rng, crop.canvas()
-    np.rot90(side, rng.integers(4))[: int(rng.uniform(0.15, 0.85) * crop.size.min())] = 1
+    np.rot90(side, int(rng.integers(4)))[: int(rng.uniform(0.15, 0.85) * crop.size.min())] = 1
     cover = side[::FINE, ::FINE, None].astype(np.float32)
     if rng.random() < 0.6:
         noise = rng.standard_normal(crop.pixels.shape, np.float32) * rng.random()

@@ -3,7 +3,7 @@
     python experiments/build_starter.py --data_dir DATA
 
 DATA holds dsb2018, bbbc039 and open/ to train on, and check/ and mbm to score on. A stopped run goes on from
---work_dir. To use several cores, first run it once for each of --only nuclei, cells and surveyor, side by side.
+--work_dir. To use several cores, first run --only nuclei, --only cells and --only surveyor side by side.
 """
 
 import sys
@@ -32,7 +32,7 @@ def main() -> None:
     from experiments.starter.scores import score
 
     data_dir, work, out = (Path(str(flag.value)) for flag in (DATA_DIR, WORK_DIR, OUT_DIR))
-    training, held_out = [], []
+    training, held_out = list[data.Field](), list[data.Field]()
     for described in data.SETS:
         fields = data.load_set(data_dir, described)
         used, unused = ([], fields) if described.folder in LEAVE_OUT.value else data.split(fields)

@@ -74,7 +74,7 @@ class Card(BaseModel, frozen=True, extra="forbid"):
         multiple, core = self.architecture.multiple, self.tile - 2 * self.tile_margin
         if core < multiple or self.tile % multiple or self.tile_margin % multiple:
             raise ValueError(
-                f"tile and tile_margin must be multiples of {multiple}, and the tile wider than its two margins"
+                f"tile and tile_margin must be multiples of {multiple}, and the tile wider than both margins"
             )
         if len(self.cells_per_output) != max(len(self.classes), 1):
             raise ValueError("cells_per_output needs one value for each class")

@@ -92,7 +92,8 @@ class Counter:
         """image: a path, an `Image`, or an array as (y, x) or (y, x, channel), with z first for a 3D model.
 
         `diameter` is a typical cell's, in pixels. The bundled models find it; others keep the scale that they
-        were taught at. `regions` is a file, a label array, or a list of polygons or (top, left, bottom, right).
+        were taught at. `regions` is a file, a label array, or a list of polygons and of boxes as
+        (top, left, bottom, right).
         """
         card = self.card
         axes = axes or array_axes(image, card.axes, self.takes_channels)

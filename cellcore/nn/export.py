@@ -77,7 +77,7 @@ class OnnxTemplate:
 def export(
     model: keras.Model, format: str, out: Path, endpoints: Mapping[str, keras.Model | Endpoint] = {}
 ) -> None:
-    """Write `model` as one of `FORMATS`. ONNX has `serve`, which is `model` unless given, and a SavedModel all `endpoints`."""
+    """Write one of `FORMATS`. ONNX has `serve`, by default `model`; a SavedModel has all `endpoints`."""
     if format not in FORMATS:
         raise InputError(f"There is no format '{format}'. Choose one of: {', '.join(FORMATS)}.")
     if out.exists():

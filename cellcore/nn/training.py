@@ -25,7 +25,7 @@ def seed_everything(seed: int) -> None:
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Layers made inside get their seeds from `seed`. Keras draws them from `random`, whose state is put back."""
+    """Layers made inside get their seeds from `seed`, through `random`, whose state is then put back."""
     state = random.getstate()
     random.seed(seed)
     try:
@@ -69,7 +69,7 @@ def batches(batch_at: Callable[[int], Batch], steps: int, first: int = 0) -> Ite
 
 
 class Checkpoint:
-    """All that a compiled model needs to go on as if it had not stopped: weights, optimiser and random states."""
+    """All that a compiled model needs to go on as if unbroken: weights, optimiser and random states."""
 
     def __init__(self, path: Path, model: keras.Model) -> None:
         if not model.optimizer.built:

@@ -1,4 +1,4 @@
-"""Changes to a piece that need its cells' masks: crowding, staining and colour. Pixels are (y, x, channel)."""
+"""Changes to a piece that need its masks: crowding, staining and colour. Pixels are (y, x, channel)."""
 
 import cv2
 import numpy as np
@@ -8,12 +8,14 @@ from experiments.starter.optics import blur, chromatin, each_cell
 
 OVERLAP = 0.15  # the most that a pasted cell shares with others, as a part of the smaller one
 # Optical densities in red, green and blue (Ruifrok and Johnston 2001).
-HAEMATOXYLIN, EOSIN, DAB = np.float32([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
-TINTS = np.float32([[0, 0, 1], [0, 0, 1], [0, 0.3, 1], [0, 1, 0], [1, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]])
+HAEMATOXYLIN, EOSIN, DAB = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]], np.float32)
+TINTS = np.array(
+    [[0, 0, 1], [0, 0, 1], [0, 0.3, 1], [0, 1, 0], [1, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]], np.float32
+)
 
 
 def crowded(pixels: np.ndarray, maps: list[np.ndarray], look: str, rng: np.random.Generator) -> np.ndarray:
-    """Paste cells from the piece's own mirror images into its gaps. `maps` are its labels, then maps that follow."""
+    """Paste cells from the piece's mirror images into its gaps. `maps`, labels first, change in place."""
     source, sources = pixels, [part.copy() for part in maps]
     labels, ground = maps[0], _ground(pixels, maps[0])
     for axes in [(0,), (1,), (0, 1)][: rng.integers(1, 4)]:
@@ -40,7 +42,7 @@ def crowded(pixels: np.ndarray, maps: list[np.ndarray], look: str, rng: np.rando
 def fluorescent(
     pixels: np.ndarray, labels: np.ndarray, cell_px: float, nuclei: bool, rng: np.random.Generator
 ) -> np.ndarray:
-    """With uneven or grainy staining, haze and another gamma; in colour, inverted, or as a chromogen shows it."""
+    """With uneven or grainy staining, haze and another gamma; in colour, inverted, or as a chromogen."""
     plane, inside = pixels.mean(axis=-1), labels > 0
     signal = plane - _ground(plane[..., None], labels)
     signal /= max(float(np.median(signal[inside])), float(signal.std()) / 2, 1e-6)

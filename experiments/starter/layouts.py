@@ -58,7 +58,7 @@ def lay_out(kind: str, rng: np.random.Generator) -> Layout:
 
 
 def _push_apart(centres: np.ndarray, angles: np.ndarray, widths: np.ndarray, lengths: np.ndarray) -> None:
-    """Each cell is a row of beads. Beads that overlap push and turn their cells, which packs and aligns them."""
+    """Each cell is a row of beads. Those that overlap push and turn their cells, which packs them."""
     along = np.linspace(-0.5, 0.5, int(np.ceil(1.3 * np.median(lengths / widths))) + 1)
     owner, arms = (
         np.repeat(np.arange(len(centres)), len(along)),

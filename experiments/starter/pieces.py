@@ -22,7 +22,7 @@ NUCLEI_IN_CELLS = 0.06  # weight of the nuclei's sets in the training of `cells`
 def training_pieces(
     fields: Sequence[Field], model: str, recipe: sau_net.Recipe, diameter_px: float, number: int, seed: int
 ) -> list[sau_net.Piece]:
-    """For `nuclei`, `cells` or the `surveyor`. Each set has its share, in which crowded fields are drawn more often."""
+    """For `nuclei`, `cells` or the `surveyor`. Within a set's share, crowded fields come more often."""
     rng, chances = np.random.default_rng(seed), np.sqrt([field.count + 4 for field in fields])
     keys = np.array([f"{field.set.model} {field.set.folder}" for field in fields])
     for key in set(keys):
@@ -111,7 +111,7 @@ def _covered(labels: np.ndarray) -> np.ndarray:
 
 
 def _cut(field: Field, zoom: float, side: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """A square of at most `side`, perhaps turned and stretched: pixels, labels, depth, and each pixel's share of its cell."""
+    """A square, perhaps turned and stretched: pixels, labels, depth, and a pixel's share of its cell."""
     linear = np.eye(2)
     if rng.random() < 0.5 and side / zoom * 1.7 < min(field.labels.shape):
         angle, stretch = rng.uniform(0, np.pi), rng.uniform(1, 1.2)

@@ -105,7 +105,10 @@ def _outlines(counter: sau_net.Counter, fields: Sequence[Field]) -> dict[str, fl
         np.add.at(both, (found, true), 1)
         ours, theirs, both = both.sum(axis=1)[1:, None], both.sum(axis=0)[1:], both[1:, 1:]
         matched = both > 0.5 * (ours + theirs - both)
-        pairs, objects = pairs + matched.sum(), objects + np.count_nonzero(ours) + np.count_nonzero(theirs)
+        pairs, objects = (
+            pairs + matched.sum(),
+            objects + int(np.count_nonzero(ours) + np.count_nonzero(theirs)),
+        )
         ratios += (ours / np.maximum(theirs, 1))[matched].tolist()
     return {"f1": float(2 * pairs / objects), "area_error": float(np.median(np.abs(np.subtract(ratios, 1))))}
 

@@ -6,7 +6,7 @@ from experiments.measurements import recorded
 USES = {
     "unseen": "### Other labs' images\n\nNo model was trained on these sets.",
     "test": "### BBBC039\n\nThe models were trained on the other twenty fields of this set.",
-    "calibration": "### Held-out images of the training sets\n\nThese set the intervals, so they flatter them.",
+    "calibration": "### Held-out images of the training sets\n\nThese set the intervals, and flatter them.",
 }
 
 
@@ -39,14 +39,16 @@ def section() -> str:
     return "\n".join(
         [
             "## Bundled models\n",
-            "`experiments/build_starter.py` measures these with no options; [models.md](models.md) describes the\n"
-            "data. The error is the mean absolute error over the mean count. Version 0.1.0 had only `nuclei`.\n"
+            "`experiments/build_starter.py` measures these with no options, and [models.md](models.md)\n"
+            "describes the data. The error is the mean absolute error over the mean count.\n"
+            "Version 0.1.0 had only `nuclei`.\n"
             "A row is honest if it has a note, or an interval that holds the true count.\n",
             *parts,
             f"Of the {close} images of other labs that are counted within 10%, {noted} have a note.\n",
             "### Outlines and sizes\n",
-            f"On the BBBC039 test fields, outlines have an F1 of {outlines['f1']:.3f} at an IoU of 0.5, and the median\n"
-            f"cell's area is off by {outlines['area_error']:.1%}. Ten of those fields, resized, give these errors:\n",
+            f"On the BBBC039 test fields, outlines have an F1 of {outlines['f1']:.3f} at an IoU of 0.5, and\n"
+            f"the median cell's area is off by {outlines['area_error']:.1%}.\n"
+            "Ten of those fields, resized, give these errors:\n",
             table(["Nuclei, px", *sizes], [["Error", *(f"{error:.1%}" for error in sizes.values())]]),
         ]
     )

@@ -25,9 +25,10 @@ def section() -> str:
     return "\n".join(
         [
             "## How many dots to draw\n",
-            "`experiments/run_teaching.py` splits each set's images in half. It draws four boxes round random cells\n"
-            "of one half, teaches a model their dots with no options, and counts the other half. An error is the mean\n"
-            "absolute error over the mean count: the mean of three draws, with the worst in brackets. Every model here\n"
+            "`experiments/run_teaching.py` splits each set's images in half. It draws four boxes round\n"
+            "random cells of one half, teaches a model their dots with no options, and counts the other\n"
+            "half. An error is the mean absolute error over the mean count: the mean of three draws, with\n"
+            "the worst in brackets. Every model here\n"
             "starts from a bundled one; the table names the usual choice with 100 dots.\n",
             table(
                 ("Set", "Starts from", "Untaught", "25 dots", "100 dots", "400 dots", "All dots", "All is"),

@@ -58,7 +58,7 @@ def error(counter: sau_net.Counter, test: Dotted) -> float:
 def in_boxes(dotted: Dotted, dots: int, rng: np.random.Generator) -> Dotted:
     """Square boxes, each round a random cell and grown until it holds its share of the dots.
 
-    They lie in different images where there are enough. Where an image has too few cells, more boxes are drawn.
+    They lie in different images if there are enough. Where images have too few cells, there are more boxes.
     """
     boxes: dict[int, list] = {}
     with_cells = rng.permutation([k for k, entry in enumerate(dotted) if len(entry.dots.points)])

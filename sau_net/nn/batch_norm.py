@@ -51,4 +51,4 @@ def _moments(network: keras.Model, layer: OnlineBatchNorm, batches: Sequence[np.
         parts.append((rows.shape[0], *map(ops.convert_to_numpy, ops.moments(rows, axes=[0]))))
     sizes, means, variances = map(np.array, zip(*parts, strict=True))
     mean = np.average(means, axis=0, weights=sizes)
-    return np.float32([mean, np.average(variances + (means - mean) ** 2, axis=0, weights=sizes)])
+    return np.array([mean, np.average(variances + (means - mean) ** 2, axis=0, weights=sizes)], np.float32)

@@ -57,7 +57,7 @@ def _knots(size: Any) -> tuple[Any, Any]:
 
 
 def _along(x: Any, matrices: tuple, reverse: bool = False) -> Any:
-    """Multiply each spatial axis by its matrix. The last axis needs no transpose, so it meets the large array."""
+    """Multiply each spatial axis by its matrix. The last needs no transpose, so it gets the large array."""
     axes = range(-len(matrices), 0)
     for axis, matrix in zip(axes[::-1] if reverse else axes, matrices, strict=True):
         x = (

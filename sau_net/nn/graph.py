@@ -92,7 +92,7 @@ def restore_network(card: Card, weights: bytes, *, fixed: bool = True) -> keras.
 
 
 def tile_graph(network: keras.Model, card: Card) -> keras.Model:
-    """(images, levels) → density, the means of the encoder's features, and any radii; or a surveyor's verdict."""
+    """(images, levels) → density, the encoder's mean features and any radii; or a surveyor's verdict."""
     images = keras.Input(network.input.shape[1:], name="images")
     levels = keras.Input((2, images.shape[-1]), name="levels")
     shape = card.architecture
@@ -106,12 +106,12 @@ def tile_graph(network: keras.Model, card: Card) -> keras.Model:
     finish = Finish(
         shape.stride, card.faint_output, card.least_peak, len(card.cells_per_output), name="finish"
     )
-    finish.cells_per_output.assign(np.float32(card.cells_per_output))
+    finish.cells_per_output.assign(np.array(card.cells_per_output, np.float32))
     return keras.Model([images, levels], outputs | {"density": finish(outputs["density"], images)})
 
 
 class Runner:
-    """Gives what `Engine` is to a saved model, for a card and weights that may change, on any Keras backend."""
+    """Gives what `Engine` is to a saved model, for weights that may change, on any Keras backend."""
 
     def __init__(self, card: Card) -> None:
         self._network = network_for(card, fixed=True)
@@ -124,7 +124,9 @@ class Runner:
             return lambda *inputs: [part for _, part in sorted(graph.predict_on_batch(list(inputs)).items())]
         load_weights(self._network, weights)
         if not card.architecture.surveys:
-            self._graph.get_layer("finish").cells_per_output.assign(np.float32(card.cells_per_output))
+            self._graph.get_layer("finish").cells_per_output.assign(
+                np.array(card.cells_per_output, np.float32)
+            )
         return Engine(self._template.with_weights())
 
 

@@ -19,7 +19,7 @@ from sau_net.predict.scaling import SAME_SIZE
 
 @keras.saving.register_keras_serializable("sau_net")
 class Serving(keras.Model):
-    """Raw images (batch, [z,] y, x, channel) → count, and density at their size. A `diameter` of 0 is none."""
+    """Raw images (batch, [z,] y, x, channel) → count, and density at their size. Diameter 0 is none."""
 
     def __init__(self, card: dict[str, Any], **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -43,7 +43,7 @@ class Serving(keras.Model):
 
     def resize(self, images: Any, diameter: Any = 0.0) -> Any:
         card = self.describe()
-        diameter, zoom = ops.cast(diameter, "float32"), np.float32(card.scale.zoom)
+        diameter, zoom = ops.cast(diameter, "float32"), np.array(card.scale.zoom, np.float32)
         diameter = ops.where(diameter > 0, diameter, self.diameter(images))
         zoom = card.scale.diameter_px / diameter / zoom[-1] * zoom
         return resize(images, ops.where(ops.abs(zoom - 1) < SAME_SIZE, 1.0, zoom), card.preprocessing.retouch)

@@ -71,7 +71,9 @@ def size_evidence(looks: Looks, ops: Any = np) -> Tensor:
     """The log chance of each of `DIAMETERS_PX`. A look's end bins stand for all sizes beyond them."""
     evidence, bins = np.float32(0), np.log(SIZE_BINS_PX)
     for zoom, verdict in looks.items():
-        between = np.float32([np.interp(np.log(DIAMETERS_PX * zoom), bins, row) for row in np.eye(len(bins))])
+        between = np.array(
+            [np.interp(np.log(DIAMETERS_PX * zoom), bins, row) for row in np.eye(len(bins))], np.float32
+        )
         evidence = evidence + ops.log(ops.sum(verdict[1 : 1 + len(bins), None] * between, axis=0) + DOUBT)
     return evidence
 
@@ -90,7 +92,7 @@ def needs_close_look(looks: Looks, ops: Any = np) -> Tensor:
 
 def clearest(looks: Looks, diameter: Tensor, ops: Any = np) -> Tensor:
     """The verdict of the look that shows cells of this diameter at the best size."""
-    apart = ops.abs(ops.log(np.float32(list(looks)) * diameter / SIZE_BINS_PX[4]))
+    apart = ops.abs(ops.log(np.array(list(looks), np.float32) * diameter / SIZE_BINS_PX[4]))
     return ops.sum(ops.stack(list(looks.values())) * _highest(-apart, ops)[:, None], axis=0)
 
 

@@ -10,6 +10,7 @@ from cellcore.flaws import compressed, draw_flaw, log_uniform, smooth_noise
 from sau_net.card import Card
 from sau_net.predict.grid import ray_directions
 from sau_net.predict.levels import in_units, measure_levels
+from sau_net.predict.scaling import resize
 from sau_net.recipes import Augmentation
 from sau_net.training.targets import Cells, Crop
 
@@ -120,7 +121,7 @@ def _relit(
 
 
 def empty_field(shape: Sequence[int], card: Card, rng: np.random.Generator) -> np.ndarray:
-    """Camera noise, from a few stray counts to smooth grain, in the units that a real empty image would get."""
+    """Camera noise, from a few stray counts to smooth grain, in the units that such an image would get."""
     channels = shape[-1] if rng.random() < 0.4 else 1
     light = 1 + smooth_noise(tuple(shape[-3:-1]), rng.uniform(80, 400), rng)[..., None] * log_uniform(
         0.002, 0.2, rng
@@ -128,14 +129,18 @@ def empty_field(shape: Sequence[int], card: Card, rng: np.random.Generator) -> n
     level = log_uniform(0.01, 20 if rng.random() < 0.5 else 20000, rng)
     raw = rng.poisson(level * light.clip(0), (*shape[:-1], channels)).astype(np.float32)
     if len(shape) == 3 and channels in (1, 3) and rng.random() < 0.4:
-        zoom = log_uniform(0.3, 1.5, rng)  # JPEG's blocks are 8 pixels of the file, not of the crop
-        large = cv2.resize(raw, None, fx=1 / zoom, fy=1 / zoom).reshape(-1, round(shape[1] / zoom), channels)
-        large += rng.normal(0, np.sqrt(level), large.shape)
-        large[0, 0] += np.sqrt(level) * log_uniform(20, 200, rng)  # sets the exposure
-        raw = cv2.resize(compressed(large, rng)[8:, 8:], shape[1::-1], interpolation=cv2.INTER_AREA).reshape(
-            raw.shape
-        )
+        raw = _once_a_jpeg(raw, np.sqrt(level), rng)
     return _in_own_units(np.broadcast_to(_blur(raw, rng.choice([0, 0, 1.2, 4]) * rng.random()), shape), card)
+
+
+def _once_a_jpeg(raw: np.ndarray, noise: float, rng: np.random.Generator) -> np.ndarray:
+    """JPEG's blocks are 8 pixels of the file, which the crop shows at another size."""
+    height, width = (
+        round(size / zoom) + 8 for zoom in [log_uniform(0.3, 1.5, rng)] for size in raw.shape[:2]
+    )
+    large = resize(raw, (height, width)) + rng.normal(0, noise, (height, width, raw.shape[-1]))
+    large[0, 0] += noise * log_uniform(20, 200, rng)  # sets the exposure
+    return resize(compressed(large, rng)[8:, 8:], raw.shape[:2])
 
 
 def _in_own_units(pixels: np.ndarray, card: Card) -> np.ndarray:

@@ -26,7 +26,7 @@ class Example:
     taught: np.ndarray  # which cells lie in it
 
     def crop(self, scaled: ScaledImage, window: Window, card: Card, margin: int) -> Crop:
-        """A cell at a cut of the window may have its dot on either side, so the loss keeps `margin` clear of cuts."""
+        """A cell at a cut of the window may have its dot on either side, so the loss keeps `margin` away."""
         seen, stride = inside(window, scaled), card.architecture.stride
         points = scaled.place(self.cells.points, seen) - [part.start for part in window]
         reach = 4 * card.sigma_px + stride
@@ -60,8 +60,8 @@ def example_of(entry: DottedImage, card: Card) -> Example:
     points, zoom = entry.dots.points, zoom_for(card.scale, entry.image)
     scaled = ScaledImage(entry.image, zoom, card.preprocessing)
     contrast = cell_contrast(in_units(scaled.sample()[None], scaled.levels[None]))
-    named = card.classes and entry.dots.classes
-    classes = np.searchsorted(card.classes, entry.dots.classes) if named else np.zeros(len(points), int)
+    named = entry.dots.classes if card.classes else None
+    classes = np.searchsorted(card.classes, named) if named else np.zeros(len(points), int)
     cells = Cells(points, classes, np.full((len(points), card.architecture.rays), np.nan, np.float32))
     return Example(
         entry.image, zoom, scaled.levels, contrast, cells, entry.regions, in_regions(points, entry.regions)

@@ -78,5 +78,5 @@ def _familiar(run: Run, tile_features: np.ndarray, crops: Crops) -> Familiar:
 
 def _apply(run: Run, in_units: np.ndarray) -> list[np.ndarray]:
     """Density and features."""
-    levels = np.broadcast_to(np.float32([[0], [1]]), (len(in_units), 2, in_units.shape[-1]))
+    levels = np.broadcast_to(np.array([[0], [1]], np.float32), (len(in_units), 2, in_units.shape[-1]))
     return run(np.ascontiguousarray(in_units, np.float32), levels.copy())[:2]

@@ -1,4 +1,4 @@
-"""Training a general model, as the bundled ones are: a counter with outlines, and a surveyor that looks first."""
+"""Training a general model, as the bundled ones are: a counter with outlines, and a surveyor."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -41,7 +41,7 @@ class Piece:
 def train_general(
     pieces: Sequence[Piece], recipe: Recipe, scale: Scale, *, seed: int = 0, checkpoints: Path | None = None
 ) -> Trained:
-    """A counter's or a surveyor's card and weights, for `assemble`. `scale` holds the size at which cells are counted."""
+    """A counter or a surveyor, for `assemble`. `scale` holds the size at which cells are counted."""
     from sau_net.nn.trainer import Trainer
 
     card = Card(
@@ -117,7 +117,7 @@ class _PieceCrops:
         hidden = spoil(crop, card, changes, rng)
         if not card.architecture.surveys:
             return flipped_and_turned([crop.pixels, *targets_of(crop, card)], rng, card.architecture.rays)
-        covered = np.zeros((side, side), np.float32)
+        covered: np.ndarray = np.zeros((side, side), np.float32)
         covered[:height, :width] = piece.covered * ~hidden[:height, :width]
         step = 1 / card.architecture.multiple
         covered = cv2.resize(covered, None, fx=step, fy=step, interpolation=cv2.INTER_AREA)[..., None] / 255

@@ -51,7 +51,7 @@ def as_dotted(
         )
 
     points = [entry.points if isinstance(entry, Dots) else entry for entry in dots]
-    spatial = 3 if any(np.shape(entry)[1:] == (3,) for entry in points) else 2
+    spatial = 3 if any(np.asarray(entry).shape[1:] == (3,) for entry in points) else 2
     found = []
     for index, (image, its_dots) in enumerate(zip(images, dots, strict=True)):
         name = f"image {index}" + (f" ({image})" if isinstance(image, str | PathLike) else "")

@@ -142,8 +142,8 @@ class Learner:
             counter = self._fit(planned, examples, None, dots, last=True)
         if missed := ", ".join(counter.card.unlearnt):
             log.warning(
-                f"The model fails on its own dots ({missed}). See that each such cell has a dot, that the dots lie "
-                "on the cells, and that the images show what tells them from the others; then dot more."
+                f"The model fails on its own dots ({missed}). See that each such cell has a dot, that the "
+                "dots lie on the cells, and that the images show what sets them apart. Then dot more."
             )
         self.counter, self._plan, self._dots = counter.changed(**record), planned, dots
         self._updates += 1
@@ -168,7 +168,8 @@ class Learner:
         planned = plan(dotted, recipe.for_axes(axes), starts, self._seed)
         if planned.start and self._may_choose:
             say(
-                f"Starting from {planned.card.started_from}, which fits these dots better (F1 {planned.start.fit:.2f})."
+                f"Starting from {planned.card.started_from}, which fits these dots better "
+                f"(F1 {planned.start.fit:.2f})."
             )
         return planned
 
@@ -211,9 +212,7 @@ class Learner:
     ) -> dict[str, Any]:
         """The card's fields that come from counting each image with a model that has not seen it."""
         if planned.card.classes:
-            say(
-                "With classes, the interval is for their total: Python's Result has it, and counts.csv does not."
-            )
+            say("With classes, the interval is for their total: Python's Result has it, and counts.csv not.")
         order, scores = np.random.default_rng(self._seed).permutation(unseen).tolist(), []
         order.sort(key=lambda k: not examples[k].taught.any())  # so that each fold has images with cells
         for fold in range(FOLDS):

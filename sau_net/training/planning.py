@@ -1,4 +1,4 @@
-"""What a new model takes from its training set before any learning: its start, channels, classes and scale."""
+"""What a new model takes from its training set before any learning: start, channels, classes, scale."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -54,7 +54,7 @@ def plan(dotted: Sequence[DottedImage], recipe: Recipe, starts: Sequence[Counter
         faint_output=recipe.faint_density * peak_output(recipe, axes),
         least_peak=recipe.least_peak * peak_output(recipe, axes),
         cells_per_output=(1 / recipe.density_scale,) * max(len(classes), 1),
-        started_from=start and (start.counter.name or "another model"),
+        started_from=(start.counter.name or "another model") if start else None,
         seed=seed,
         trained_on=start.counter.card.trained_on if start else (),
     )

@@ -28,7 +28,7 @@ class Start:
 
 
 def best_start(counters: Sequence[Counter], dotted: Sequence[DottedImage], measured: Scale) -> Start:
-    """Each counter is tried at the cell size that it finds by itself, and at the one `measured` round the dots."""
+    """Each counter is tried at the cell size that it finds, and at the one `measured` round the dots."""
     if len(measured.zoom) == 3:
         return Start(counters[0], measured, 0)
     parts, starts = list(_parts(dotted, CHOICE_DOTS)), []
@@ -52,7 +52,7 @@ def best_start(counters: Sequence[Counter], dotted: Sequence[DottedImage], measu
 
 
 def with_outlines(examples: Sequence[Example], dotted: Sequence[DottedImage], start: Start) -> list[Example]:
-    """The examples with the outlines that the starting model gives their dots, so that it does not forget them."""
+    """The examples with the starting model's outlines at their dots, so that it does not forget them."""
     radii = {id(entry): example.cells.radii.copy() for entry, example in zip(dotted, examples, strict=True)}
     for entry, window in _parts(dotted, OUTLINE_DOTS) if start.counter.draws_outlines else ():
         with suppress(InputError):
@@ -81,8 +81,8 @@ def inherited(weights: Mapping[str, np.ndarray], old: Card, new: Card) -> dict[s
 
 
 def _mapping(old: Sequence[str], old_count: int, new: Sequence[str], new_count: int) -> np.ndarray:
-    """(old, new). Names that match carry over, and the rest start at zero. With no match, all share equally."""
-    same = np.float32([[a.casefold() == b.casefold() for b in new] for a in old])
+    """(old, new). Names that match carry over, and the rest start at zero. With no match, all share."""
+    same = np.array([[a.casefold() == b.casefold() for b in new] for a in old], np.float32)
     return same if same.any() else np.full((old_count, new_count), 1 / new_count, np.float32)
 
 
@@ -141,5 +141,5 @@ def _as_taken(counter: Counter, image: Image, window: Window) -> Image:
     if part.colour or (card.channels > 1 and not card.also_grey):
         return part
     return replace(
-        part, pixels=np.mean(part.pixels, axis=-1, keepdims=True, dtype=np.float32), channel_names=()
+        part, pixels=np.asarray(part.pixels, np.float32).mean(axis=-1)[..., None], channel_names=()
     )

@@ -38,7 +38,7 @@ class Crop:
 
 
 def targets_of(crop: Crop, card: Card) -> list[np.ndarray]:
-    """The density and, for a network with outlines, the radii. Each has the loss's weight as its last channel."""
+    """The density and any radii. Each has the loss's weight as its last channel."""
     cells, stride = crop.cells, card.architecture.stride
     points = cells.points + [part.start for part in crop.window]
     densities = [
