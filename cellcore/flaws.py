@@ -38,7 +38,7 @@ class _Crop:
         """(channel,): between these multiples of the cells' contrast, and bright with this chance."""
         size = log_uniform(low, high, self.rng)
         tint = self.rng.random(self.pixels.shape[-1]) if self.rng.random() < 0.3 else np.ones(1)
-        return tint * self.contrast * (size if self.rng.random() < bright else -min(size, 4))
+        return np.multiply(tint, self.contrast * (size if self.rng.random() < bright else -min(size, 4)))
 
     def add(self, canvas: np.ndarray, shade: np.ndarray, blur: float = 0) -> np.ndarray:
         cover = self._cover(canvas, blur)
