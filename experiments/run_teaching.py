@@ -18,13 +18,14 @@ SETS = flags.DEFINE_list("sets", None, "Only these sets.")
 
 
 def main() -> None:
+    import sau_net
     from experiments.measurements import record
     from experiments.teaching import trials
 
-    data_dir, rows = Path(str(DATA_DIR.value)), []
+    data_dir, learner, rows = Path(str(DATA_DIR.value)), sau_net.Learner(), []
     for name in SETS.value or trials.SETS:
         dotted = trials.load(data_dir, name)
-        rows += [trials.kept(Path(OUT_DIR.value), name, dotted, draw) for draw in range(DRAWS.value)]
+        rows += [trials.kept(learner, Path(OUT_DIR.value), name, dotted, draw) for draw in range(DRAWS.value)]
     if not SETS.value:
         record("teaching", {"rows": rows})
 

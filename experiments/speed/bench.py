@@ -33,7 +33,6 @@ class Sizes:
     slide_px: int
     small_files: int
     training_images: int
-    paper_batch: int
 
 
 FULL = Sizes(
@@ -48,7 +47,6 @@ FULL = Sizes(
     slide_px=30_000,
     small_files=10_000,
     training_images=64,
-    paper_batch=8,
 )
 QUICK = Sizes(
     repeats=1,
@@ -62,7 +60,6 @@ QUICK = Sizes(
     slide_px=2_000,
     small_files=20,
     training_images=4,
-    paper_batch=1,
 )
 
 

@@ -7,7 +7,10 @@ from pathlib import Path
 from cellcore.images import ReadOptions, find_images, open_images
 
 # What is asked of each result: the package, and the method that gives the result.
-ASKS = dict.fromkeys(("count", "points", "density"), ("sau_net", "count")) | {"grade": ("mil_net", "grade")}
+ASKS = dict.fromkeys(("count", "points", "density", "cells"), ("sau_net", "count")) | {
+    "grade": ("mil_net", "grade"),
+    "colonies": ("mil_net", "outline"),
+}
 
 
 def main() -> None:
@@ -17,7 +20,8 @@ def main() -> None:
         parser.add_argument(name)
     given = parser.parse_args()
     package, method = ASKS[given.ask]
-    work = getattr(import_module(package).load(given.model), method)
+    module = import_module(package)
+    work = getattr(module if given.ask == "colonies" else module.load(given.model), method)
     for source in find_images([Path(given.images)], join_channels=given.channel is not None):
         with open_images(source, ReadOptions(channel=given.channel, project=given.project)) as images:
             for image in images:

@@ -163,3 +163,31 @@ def write_dotted(folder: Path, images: int) -> Path:
         tifffile.imwrite(folder / f"{seed}.tif", pixels)
         np.savetxt(folder / f"{seed}.csv", dots, "%.1f", ",", header="y,x", comments="")
     return folder
+
+
+def write_boxes(scratch: Path) -> tuple[Path, Path, Path]:
+    """Folders of images, dots and regions: four fields, each dotted in one box that holds about 25 cells."""
+    images, dots, boxes = folders = scratch / "images", scratch / "dots", scratch / "boxes"
+    for folder in folders:
+        folder.mkdir()
+    box = np.zeros((520, 696), np.uint8)
+    box[100:375, 200:475] = 1
+    for seed in range(4):
+        image, points = simulate_cells(box.shape, 120, diameter_px=26, seed=seed)
+        inside = points[box[tuple(np.rint(points).astype(int).T)] > 0]
+        tifffile.imwrite(images / f"{seed}.tif", image)
+        tifffile.imwrite(boxes / f"{seed}.tif", box)
+        np.savetxt(dots / f"{seed}.csv", inside, "%.2f", ",", header="y,x", comments="")
+    return folders
+
+
+def write_plate(folder: Path, images: Sequence[np.ndarray], wells: int) -> tuple[Path, Path]:
+    """Named as ImageXpress names them, with a layout of four conditions."""
+    folder.mkdir()
+    names = [f"{'ABCDEFGH'[k // 12]}{k % 12 + 1:02}" for k in range(wells)]
+    for k, name in enumerate(names):
+        for channel in (1, 2):
+            tifffile.imwrite(folder / f"plate_{name}_s1_w{channel}.tif", images[k % len(images)])
+    layout = folder.with_suffix(".csv")
+    layout.write_text("well,condition\n" + "".join(f"{name},dose {k % 4}\n" for k, name in enumerate(names)))
+    return folder, layout

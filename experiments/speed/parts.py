@@ -1,5 +1,6 @@
 """The measurements. Each gives the figures that `tables.py` words."""
 
+import json
 import math
 import sys
 from collections.abc import Callable
@@ -80,6 +81,18 @@ def grade(bench: Bench) -> Figures:
     }
 
 
+def outline(bench: Bench) -> Figures:
+    folder = inputs.write_colonies(bench.scratch / "colonies", bench.sizes.colonies)
+    return {
+        "files": bench.sizes.colonies,
+        "ours_s": bench.run(MIL_NET, "outline", folder, "--out", bench.out, repeats=bench.sizes.repeats)[
+            "seconds"
+        ],
+        "python_s": bench.script("colonies", folder, repeats=1)["seconds"],
+        "count_s": bench.count(bench.fields(bench.sizes.colonies))["seconds"],
+    }
+
+
 def scale(bench: Bench) -> Figures:
     def measure(write: Callable[[Path, int], Path], suffix: str, sizes: tuple[int, int]) -> list[Figures]:
         """The usual size, also from Python, and ten times that."""
@@ -107,24 +120,27 @@ def scale(bench: Bench) -> Figures:
     return figures | {"grids": grids}
 
 
-def train(bench: Bench) -> Figures:
-    folder = inputs.write_dotted(bench.scratch / "dotted", bench.sizes.training_images)
-    run = bench.run(SAU_NET, "train", folder, "--dots", folder, "--out", bench.out)
-
-    from experiments.counting.timing import step_seconds  # loads TensorFlow
-
-    paper = sau_net.RECIPES["paper"]
+def teach(bench: Bench) -> Figures:
+    """About 100 dots in four boxes."""
+    images, dots, boxes = inputs.write_boxes(bench.scratch)
+    command = SAU_NET, "train", images, "--dots", dots, "--regions", boxes, "--out", bench.out
+    updates = bench.run(sys.executable, "-m", "experiments.speed.updates", images, dots, boxes)["output"]
     return {
-        "files": bench.sizes.training_images,
-        "ours_s": run["seconds"],
-        "peak_mb": run["peak_mb"],
-        "paper_step_s": round(step_seconds(paper, bench.sizes.paper_batch), 2),
-        "paper_steps": paper.steps,
-        "paper_batch": paper.batch,
-        "timed_batch": bench.sizes.paper_batch,
+        "ours_s": bench.run(*command)["seconds"],
+        "tensorflow_s": bench.run(sys.executable, "-c", "import tensorflow", repeats=bench.sizes.repeats)[
+            "seconds"
+        ],
+        **json.loads(updates),
     }
 
 
+def train(bench: Bench) -> Figures:
+    folder = inputs.write_dotted(bench.scratch / "dotted", bench.sizes.training_images)
+    run = bench.run(SAU_NET, "train", folder, "--dots", folder, "--out", bench.out)
+    return {"files": bench.sizes.training_images, "ours_s": run["seconds"], "peak_mb": run["peak_mb"]}
+
+
 PARTS: dict[str, Callable[[Bench], Figures]] = {
-    part.__name__: part for part in (count, avx2, startup, grade, scale, features, vendors, stacks, train)
+    part.__name__: part
+    for part in (count, avx2, startup, grade, outline, scale, features, vendors, stacks, teach, train)
 }

@@ -30,7 +30,7 @@ it, the fields are simulated and those files are left out. `--only` picks parts,
 report or other file.
 
 Other tools' networks are timed alone, once, with random weights. They read each file and run on it, but find
-no objects and write nothing, which favours them. Our commands also write their table and report. The page
+no objects and write nothing, which favours them. Our commands also write their table and report, with a picture for each row. The page
 says nothing of accuracy.
 """
 
@@ -164,8 +164,7 @@ def _features(result: Figures) -> str:
     return (
         f"{_fields(result)} Each row changes one thing: an option, or the files' format.\n\n"
         + table(["Run", "Seconds", "Extra ms a file", PYTHON], rows)
-        + f"\nThe report takes {result['report_share']:.0%} of the plain count's processor time. "
-        "From Python, `.points` and `.density` stand for the two `--save` options.\n"
+        + "\nFrom Python, `.points`, `.density` and `.cells` stand for those `--save` options.\n"
     )
 
 
@@ -207,20 +206,35 @@ def _stacks(result: Figures) -> str:
     )
 
 
-def _train(result: Figures) -> str:
-    ours_s, paper_s = result["ours_s"], result["paper_step_s"] * result["paper_steps"]
-    rows = [
-        ["Default, the whole `sau-net train` command", f"{ours_s:.0f}", "1"],
-        ["Paper, its steps alone", f"{paper_s:.0f}, scaled", f"{paper_s / ours_s:.0f}"],
-    ]
+def _outline(result: Figures) -> str:
+    ours, counting = (
+        result["files"] * pixels / 1e6 / result[key]
+        for pixels, key in ((522 * 775, "ours_s"), (520 * 696, "count_s"))
+    )
     return (
-        f"{result['files']} simulated grey images like VGG's in size and count: 256×256, 174 cells.\n\n"
-        + table(["Recipe", "Seconds", "Times as long"], rows)
-        + f"\nThe default recipe peaks at {result['peak_mb']:,} MB. The paper's time is "
-        f"{result['paper_steps']} steps of {result['paper_step_s']:.1f} s: a step timed on "
-        f"{result['timed_batch']} crops and scaled to its batch of {result['paper_batch']}. "
-        "Training from Python runs the same function, and is not timed apart. "
-        "[results.md](results.md) has the time to train a grader.\n"
+        f"`mil-net outline` takes {result['ours_s']:.2f} s for {result['files']} simulated PNG images of 522×775, "
+        f"and a script {result['python_s']:.2f} s. The command does {ours:.0f} million pixels a second, which is "
+        f"{ours / counting:.2f} of what `sau-net count` does on as many fields.\n"
+    )
+
+
+def _teach(result: Figures) -> str:
+    rows = [
+        ["The whole `sau-net train` command", _time(result["ours_s"], 1)],
+        ["`import tensorflow`, for comparison", _time(result["tensorflow_s"], 1)],
+        ["A `Learner`'s first `update`, with that import", _time(result["first_s"], 1)],
+        ["A further `update`", _time(result["further_s"], 1)],
+    ]
+    return f"{result['dots']} dots in four boxes of four simulated fields of 520×696.\n\n" + table(
+        ["Step", "Seconds"], rows
+    )
+
+
+def _train(result: Figures) -> str:
+    return (
+        f"`sau-net train` takes {result['ours_s']:.0f} s and {result['peak_mb']:,} MB for {result['files']} simulated "
+        "grey images like VGG's in size and count: 256×256, with 174 cells each. Training from Python runs the "
+        "same function. [results.md](results.md) has the time to train a grader.\n"
     )
 
 
@@ -229,9 +243,11 @@ SECTIONS = {
     "avx2": ("Counting with only AVX2", _avx2),
     "startup": ("Start-up", _startup),
     "grade": ("Grading", _grade),
+    "outline": ("Outlining colonies", _outline),
     "scale": ("Whole slides and many files", _scale),
     "features": ("Options and formats", _features),
     "vendors": ("ND2, CZI and LIF", _vendors),
     "stacks": ("Z-stacks", _stacks),
-    "train": ("Training a counter", _train),
+    "teach": ("Teaching from a hundred dots", _teach),
+    "train": ("Training on a full set", _train),
 }

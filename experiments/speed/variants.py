@@ -1,7 +1,6 @@
 """The parts that vary a plain count: its options, the files' format, and stacks."""
 
 import shutil
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -24,19 +23,23 @@ def features(bench: Bench) -> Figures:
     plain_s = bench.count(plain)["seconds"]
     runs = {f"`--save {name}`": bench.count(plain, "--save", name) for name in SAVES}
     runs["`--regions`, four"] = bench.count(plain, "--regions", quarters)
-    runs["`--positive`, two channels"] = bench.count(stained, "--channel", "1", "--positive", "2:500")
+    runs["`--positive`, two channels"] = bench.count(stained, "--channel", "1", "--positive", "2")
+    runs["`--border half --min-diameter 10`"] = bench.count(plain, "--border", "half", "--min-diameter", "10")
+    runs["`--pictures 0`"] = bench.count(plain, "--pictures", "0")
+    plate, layout = inputs.write_plate(bench.scratch / "plate", images, files)
+    runs["A plate with a file for each of two channels, and `--layout`"] = bench.count(
+        plate, "--channel", "1", "--layout", layout
+    )
+    runs["`--model cells`"] = replace(bench, model="cells").count(plain)
     scripts = {"Plain count": bench.script("count", plain)}
-    scripts |= {f"`--save {name}`": bench.script(name, plain) for name in ("points", "density")}
+    scripts |= {f"`--save {name}`": bench.script(name, plain) for name in ("points", "density", "cells")}
     for name, kind in inputs.FORMATS.items():
         folder = inputs.write_files(bench.scratch / name, images, files, *kind)
         runs[name], scripts[name] = bench.count(folder), bench.script("count", folder)
-    watched = sys.executable, "-m", "experiments.speed.report_share"
-    share = bench.run(*watched, "count", plain, "--model", bench.model, "--out", bench.out)["output"]
     return bench.about(files) | {
         "plain_s": plain_s,
         "seconds": {name: run["seconds"] for name, run in runs.items()},
         "python_s": {name: run["seconds"] for name, run in scripts.items()},
-        "report_share": round(float(share.splitlines()[-1]), 4),
     }
 
 

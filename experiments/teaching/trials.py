@@ -26,20 +26,21 @@ def load(data_dir: Path, name: str) -> Dotted:
     return data.load(benchmark, data_dir) if benchmark else check_set(data_dir, name)
 
 
-def kept(folder: Path, name: str, dotted: Dotted, draw: int) -> dict[str, Any]:
+def kept(learner: sau_net.Learner, folder: Path, name: str, dotted: Dotted, draw: int) -> dict[str, Any]:
     path = folder / f"{name.replace('/', '-')}-{draw}.json"
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps({"set": name, "draw": draw, **trial(dotted, draw)}))
+        path.write_text(json.dumps({"set": name, "draw": draw, **trial(learner, dotted, draw)}))
     return json.loads(path.read_text())
 
 
-def trial(dotted: Dotted, draw: int) -> dict[str, Any]:
+def trial(learner: sau_net.Learner, dotted: Dotted, draw: int) -> dict[str, Any]:
     training, test = halves(dotted, draw)
     errors, starts = {name: error(sau_net.load(name), test) for name in sau_net.BUNDLED}, {}
     for dots in DOTS:
         given = in_boxes(training, dots, np.random.default_rng([draw, dots])) if dots else training
-        counter = sau_net.train(given, seed=draw)
+        learner.reset()
+        counter = learner.update(given)
         errors[key := str(dots or "all")], starts[key] = error(counter, test), counter.card.started_from
     return {"errors": errors, "starts": starts, "all_dots": sum(len(entry.dots.points) for entry in training)}
 

@@ -135,9 +135,8 @@ def empty_field(shape: Sequence[int], card: Card, rng: np.random.Generator) -> n
 
 def _once_a_jpeg(raw: np.ndarray, noise: float, rng: np.random.Generator) -> np.ndarray:
     """JPEG's blocks are 8 pixels of the file, which the crop shows at another size."""
-    height, width = (
-        round(size / zoom) + 8 for zoom in [log_uniform(0.3, 1.5, rng)] for size in raw.shape[:2]
-    )
+    zoom = log_uniform(0.3, 1.5, rng)
+    height, width = (round(size / zoom) + 8 for size in raw.shape[:2])
     large = resize(raw, (height, width)) + rng.normal(0, noise, (height, width, raw.shape[-1]))
     large[0, 0] += noise * log_uniform(20, 200, rng)  # sets the exposure
     return resize(compressed(large, rng)[8:, 8:], raw.shape[:2])

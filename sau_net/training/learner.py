@@ -69,11 +69,16 @@ class Learner:
         if not isinstance(start_from, Counter | None):
             start_from = None if str(start_from) == SCRATCH else load(start_from)
         self._start = start_from
-        self.counter: Counter | None = start_from  # the latest
+        self._compiled: dict[tuple, tuple[Trainer, Runner]] = {}  # by all that shapes the network
+        self._cancelled = threading.Event()
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all dots and all that was learnt. The compiled step stays."""
+        self.counter: Counter | None = self._start  # the latest
         self._dotted: dict[str, list[DottedImage]] = {}  # by the image's digest
         self._plan: Plan | None = None
-        self._compiled: tuple[Any, Trainer, Runner] | None = None
-        self._updates, self._dots, self._cancelled = 0, 0, threading.Event()
+        self._updates, self._dots = 0, 0
 
     def update(
         self,
@@ -186,9 +191,9 @@ class Learner:
         if weights:
             recipe = replace(recipe, online_at=0, learning_rate=recipe.learning_rate / (1 if start else 3))
         shape = (card.architecture, card.preprocessing, card.channels, len(card.cells_per_output), card.axes)
-        if self._compiled is None or self._compiled[0] != shape:
-            self._compiled = shape, Trainer(card, recipe), Runner(card)
-        _, trainer, runner = self._compiled
+        if shape not in self._compiled:
+            self._compiled[shape] = Trainer(card, recipe), Runner(card)
+        trainer, runner = self._compiled[shape]
         if not weights:
             old = start and start.counter
             weights = (
