@@ -10,6 +10,7 @@ from cellcore.images import Image, read_image
 from cellcore.notes import Note
 from sau_net.card import Scale
 from sau_net.counter import BUNDLED, Counter, load
+from sau_net.measure.channels import channel_names
 from sau_net.measure.intervals import fit_calibration
 from sau_net.predict.points import find_points
 from sau_net.recipes import RECIPES, Recipe
@@ -57,6 +58,7 @@ __all__ = [
     "Result",
     "Scale",
     "assemble",
+    "channel_names",
     "choose_level",
     "count_folder",
     "density_map",

@@ -30,7 +30,8 @@ it, the fields are simulated and those files are left out. `--only` picks parts,
 report or other file.
 
 Other tools' networks are timed alone, once, with random weights. They read each file and run on it, but find
-no objects and write nothing, which favours them. Our commands also write their table and report, with a picture for each row. The page
+no objects and write nothing, which favours them. Our commands also write their table and report, with a
+picture for each row. The page
 says nothing of accuracy.
 """
 
@@ -212,8 +213,9 @@ def _outline(result: Figures) -> str:
         for pixels, key in ((522 * 775, "ours_s"), (520 * 696, "count_s"))
     )
     return (
-        f"`mil-net outline` takes {result['ours_s']:.2f} s for {result['files']} simulated PNG images of 522×775, "
-        f"and a script {result['python_s']:.2f} s. The command does {ours:.0f} million pixels a second, which is "
+        f"`mil-net outline` takes {result['ours_s']:.2f} s for {result['files']} simulated PNG images of "
+        f"522×775, and a script {result['python_s']:.2f} s. The command does {ours:.0f} million pixels a "
+        "second, which is "
         f"{ours / counting:.2f} of what `sau-net count` does on as many fields.\n"
     )
 
@@ -232,8 +234,9 @@ def _teach(result: Figures) -> str:
 
 def _train(result: Figures) -> str:
     return (
-        f"`sau-net train` takes {result['ours_s']:.0f} s and {result['peak_mb']:,} MB for {result['files']} simulated "
-        "grey images like VGG's in size and count: 256×256, with 174 cells each. Training from Python runs the "
+        f"`sau-net train` takes {result['ours_s']:.0f} s and {result['peak_mb']:,} MB for {result['files']} "
+        "simulated grey images like VGG's in size and count: 256×256, with 174 cells each. Training from "
+        "Python runs the "
         "same function. [results.md](results.md) has the time to train a grader.\n"
     )
 
