@@ -10,7 +10,7 @@ import numpy as np
 import sau_net
 from cellcore.annotations import read_dots
 from experiments.markers.stains import Dye, Nuclei, fluorescence, immunostain
-from sau_net import Result, choose_level
+from sau_net import Image, Result, choose_level, read_image
 
 SHARES = (0, 0.03, 0.16, 0.5, 0.95)
 BACKGROUNDS = (50, 200, 500, 1200)  # one for each condition
