@@ -32,7 +32,7 @@ class CountJob(Job):
         self.model, self.fingerprint = options.model, counter.fingerprint
         self.options, self.final_options = options.for_each_image(), options.free_to_change()
         self.tables = count_tables(options, bool(counter.classes))
-        self.joins_channels = bool(options.markers) or (counter.card.channels > 1 and not counter.card.colour)
+        self.joins_channels = bool(options.markers) or counter.takes_channels
 
     def __call__(self, image: Image, name: str) -> Outcome:
         options = self._options

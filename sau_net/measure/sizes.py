@@ -9,7 +9,9 @@ from cellcore.tiling import tiles
 from sau_net.measure.blocks import Block, block_shape
 from sau_net.measure.shapes import Shapes, ends
 
-BORDER_PX = 0.5  # a shape is cut if it comes this near the centres of the outermost pixels
+# A shape is cut if it comes this near the centres of the outermost pixels: in pixels, or in diameters if that
+# is more. The outline that a model draws round a cut cell tends to end a little short of the border.
+BORDER_PX, BORDER_SHARE = 0.5, 0.06
 LAYER = 2  # diameters: a stack no deeper holds one layer of cells, whose top and bottom are no border
 
 
@@ -59,18 +61,21 @@ def size_columns(
 def on_border(shapes: Shapes, valid: Pixels | None) -> np.ndarray:
     """Whether each cell is cut by the image's border or by the edge of a gap in it."""
     low, high = shapes.bounds
-    past = (low < BORDER_PX) | (high > np.subtract(shapes.image_shape, 1 + BORDER_PX))
+    near = np.maximum(BORDER_SHARE * shapes.size_px, BORDER_PX)
+    past = (low < near) | (high > np.subtract(shapes.image_shape, 1 + near))
     is_layer = len(shapes.image_shape) == 3 and shapes.image_shape[0] <= LAYER * shapes.size_px[0]
     cut: np.ndarray = np.logical_or.reduce(past[:, int(is_layer) :], axis=1)
     if valid is None:
         return cut
     planes = [slice(0, size) for size in shapes.image_shape[:-2]]
-    for tile in tiles(shapes.image_shape[-2:], block_shape(2), (shapes.reach[-2:] + 3).tolist()):
+    for tile in tiles(
+        shapes.image_shape[-2:], block_shape(2), (shapes.reach[-2:] + math.ceil(near[-1]) + 2).tolist()
+    ):
         cells = shapes.seeded_in((*planes, *tile.core))
         if not cells.size or (imaged := np.asarray(valid[tile.read])).all():
             continue
         spokes = shapes.spokes(cells)
-        beyond = spokes * (1 + (BORDER_PX + 0.5) / np.linalg.norm(spokes, axis=-1, keepdims=True).clip(0.1))
+        beyond = spokes * (1 + (near[-1] + 0.5) / np.linalg.norm(spokes, axis=-1, keepdims=True).clip(0.1))
         places = np.rint(shapes.points[cells, None, -2:] + beyond).astype(int) - ends(tile.read)[0]
         y, x = np.moveaxis(places.clip(0, np.subtract(imaged.shape, 1)), -1, 0)
         cut[cells] |= ~imaged[y, x].all(axis=1)

@@ -124,6 +124,10 @@ def test_outlines_end_at_the_border_whose_cells_are_marked():
     assert (result.outlines.min(), result.outlines.max()) == (-0.5, 79.5)
 
 
+def test_an_outline_that_ends_just_short_of_the_border_is_cut():
+    assert drawn([(16.5, 20), (18, 60)], radii=15, diameter=30).cells["on_border"].tolist() == [True, False]
+
+
 def test_a_gap_in_a_mosaic_is_a_border_and_neither_cell_nor_background_nor_area():
     valid = np.indices(SHAPE)[1] < 40
     result = drawn([(30, 15), (30, 37)], 200 * valid[..., None], radii=6, valid=valid, spacing_um=(10, 10))

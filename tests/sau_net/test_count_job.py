@@ -25,7 +25,7 @@ class Finder:
     """Classes are told by brightness."""
 
     fingerprint, draws_outlines, classes = "exact", True, ()
-    card = SimpleNamespace(axes=2, channels=1, colour=False)
+    card, takes_channels = SimpleNamespace(axes=2), False
 
     def __init__(self):
         self.counted = []
