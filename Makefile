@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # An older wheel is better than compiling the newest release.
 INSTALL := $(BIN)/pip install --prefer-binary
+ON_A_SCREEN := $(if $(shell command -v xvfb-run),xvfb-run -a -s "-screen 0 1440x1000x24")
 
 .PHONY: demo test test-full bench results
 
@@ -16,10 +17,11 @@ test: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q
 
-# Needs Chromium on PATH, the network for the encoder, and the public data sets in $CELL_DATA.
+# Needs Chromium on PATH, the network for the encoder, the public data sets in $CELL_DATA, and a screen or Xvfb.
 test-full: .venv/installed-dev
-	$(INSTALL) -q -e ".[browser]"
-	$(BIN)/pytest -q -m "data or download or browser"
+	$(INSTALL) -q -e ".[browser,viewer,bioimageio]"
+	$(BIN)/pytest -q -m "data or download or browser or bioimageio"
+	$(ON_A_SCREEN) $(BIN)/pytest -q -m viewer
 
 bench: .venv/installed
 	$(BIN)/python experiments/benchmark_speed.py $(FLAGS)
