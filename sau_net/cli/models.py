@@ -53,7 +53,7 @@ def export(
     model: Annotated[str, typer.Argument(help="A model folder, or a bundled model.", show_default=False)],
     out: Annotated[Path, typer.Option(help="File or folder to write.")],
     format: Annotated[
-        Literal["savedmodel", "keras", "onnx"], typer.Option(help="What to write.")
+        Literal["savedmodel", "keras", "onnx", "bioimageio"], typer.Option(help="What to write.")
     ] = "savedmodel",
 ) -> None:
     """Write a model for use without this package. It takes raw images."""
