@@ -15,15 +15,12 @@ ROOT = Path(__file__).resolve().parents[1]
 DATA_DIR = flags.DEFINE_string("data_dir", None, "The folder that holds open/ and check/.", required=True)
 WORK_DIR = flags.DEFINE_string("work_dir", "runs/outliner", "For the simulated fields and the checkpoint.")
 FIELDS = flags.DEFINE_integer("fields", 12_000, "To simulate; each takes 110 kB.", lower_bound=1)
-ROUNDS = flags.DEFINE_integer("rounds", 40, "Of 500 steps each.", lower_bound=1)
-BFLOAT16 = flags.DEFINE_bool(
-    "bfloat16", True, "Quicker on processors with AVX-512 BF16, and slower on others."
-)
+STEPS = flags.DEFINE_integer("steps", 20_000, "To train for.", lower_bound=50)
 TRAIN = flags.DEFINE_bool("train", True, "With --notrain, only score the network that is there.")
 
 
 def main() -> None:
-    from mil_net.outlines.coverage import BUNDLED
+    from mil_net.parts import BUNDLED
 
     data, work = Path(DATA_DIR.value), Path(WORK_DIR.value)
     if TRAIN.value:
@@ -32,10 +29,8 @@ def main() -> None:
         from experiments.outliner.real import SOURCES, RealCells
 
         fields = stored_fields(work, range(FIELDS.value), RealCells(data / "open", list(SOURCES)))
-        checkpoint = work / f"{FIELDS.value}-fields-{ROUNDS.value}-rounds.weights.h5"
-        BUNDLED.write_bytes(
-            train(fields, ROUNDS.value, checkpoint, "mixed_bfloat16" if BFLOAT16.value else "float32")
-        )
+        checkpoint = work / f"{FIELDS.value}-fields-{STEPS.value}-steps.npz"
+        BUNDLED.write_bytes(train(fields, STEPS.value, checkpoint))
 
     from experiments.measurements import record
     from experiments.outliner.scores import score

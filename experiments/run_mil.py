@@ -7,7 +7,7 @@
 
 The whole comparison takes days on two CPU cores. --nofolds runs only the hold-out split, a sixth of the work,
 and --epochs 60 gives every network that same smaller budget. --methods tuned,svm,v_cnn takes a few minutes.
-A stopped run goes on from its last finished trial.
+A stopped run goes on from its last checkpoint.
 """
 
 import json

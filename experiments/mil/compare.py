@@ -14,9 +14,7 @@ from experiments.mil.data import Dataset
 from experiments.mil.methods import PICTURED, Budget, Trial
 from experiments.mil.tables import FOLDS, HOLD_OUT, TITLES
 from experiments.mil.trials import run_trials, splits
-from mil_net.outlines.learnt import weak_mask
-from mil_net.recipes import PAPER_ENCODER
-from mil_net.resizing import resize
+from mil_net.parts import PAPER_ENCODER, resize, weak_mask
 
 Trials = Mapping[str, Mapping[str, Trial]]  # by method, then split
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mil_net import Image, read_image
-from mil_net.labels.reading import from_folder
+from mil_net.parts import from_folder
 from mil_net.simulate import simulate_colonies
 
 PAPER_IMAGES = 94

@@ -8,7 +8,7 @@ import numpy as np
 
 import mil_net
 from experiments.mil.data import Dataset
-from mil_net.nn.pretrained import FrozenEncoder, load_encoder
+from mil_net.nn import FrozenEncoder, load_encoder
 
 
 @dataclass(frozen=True)

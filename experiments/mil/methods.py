@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -11,16 +12,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from cellcore.nn.training import seed_everything
+from cellcore.nn.training import quickest_precision, seeded
 from experiments.mil import networks
 from experiments.mil.data import Dataset
 from experiments.mil.encoders import train_tuned
 from experiments.mil.features import describe
-from mil_net.card import Unet
-from mil_net.nn.scratch import Trainer, build_mil_net, count_steps
-from mil_net.recipes import PAPER, PAPER_ENCODER, Scratch
-from mil_net.resizing import resize, shrink
-from mil_net.sample import framed
+from mil_net.nn import Trainer, build_mil_net, count_steps
+from mil_net.parts import PAPER, PAPER_ENCODER, Scratch, Unet, framed, resize, shrink
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Trial:
     maps: np.ndarray | None = None  # (n, y, x), for a few test images: what their masks are made from
 
 
-Method = Callable[[Dataset, np.ndarray, np.ndarray], Trial]  # data, training indices, test indices
+Method = Callable[[Dataset, np.ndarray, np.ndarray, Path], Trial]  # training and test indices; a checkpoint
 PICTURED = 4
 
 
@@ -51,24 +49,28 @@ class Network:
     """A network on whole images, trained as the paper trains MIL-net."""
 
     def __init__(self, build: Callable[[], keras.Model], budget: Budget, **changes: Any) -> None:
-        seed_everything(budget.seed)
+        keras.config.set_dtype_policy(quickest_precision())
+        with seeded(budget.seed):
+            model = build()
+        keras.config.set_dtype_policy("float32")
         self.settings: Scratch = replace(PAPER_ENCODER, epochs=budget.epochs, **changes)
-        self.budget, self.trainer = budget, Trainer(build(), self.settings)
+        self.budget, self.trainer = budget, Trainer(model, self.settings)
 
     def instances(self, pixels: np.ndarray) -> np.ndarray:
         """(image, instance, y, x, 1). An image's probability is the mean of its instances'."""
         return pixels[:, None]
 
-    def __call__(self, data: Dataset, train: np.ndarray, test: np.ndarray) -> Trial:
+    def __call__(self, data: Dataset, train: np.ndarray, test: np.ndarray, checkpoint: Path) -> Trial:
         seen, unseen = (self.instances(grey_squares(data, part)) for part in (train, test))
         pixels, labels = np.concatenate(seen), data.targets[train].repeat(seen.shape[1])
         steps = count_steps(self.settings, len(pixels))
         steps = min(steps, self.budget.max_steps or steps)
-        self.trainer.fit(pixels, labels, steps, self.budget.seed)
+        self.trainer.fit(pixels, labels, steps, self.budget.seed, checkpoint=checkpoint)
         positive = softmax(self.trainer.logits(np.concatenate(unseen)), axis=1)[:, 1]
         training = {
             "steps": steps,
             "stopped_early": steps < count_steps(self.settings, len(pixels)),
+            "precision": quickest_precision(),
             "batch": self.settings.batch,
             "epochs": round(steps * self.settings.batch / len(pixels), 2),
             "weights": sum(int(np.prod(part.shape)) for part in self.trainer.model.trainable_weights),
@@ -80,10 +82,10 @@ class MilNet(Network):
     def __init__(self, budget: Budget) -> None:
         super().__init__(lambda: build_mil_net(PAPER_ENCODER, 2), budget)
 
-    def __call__(self, data: Dataset, train: np.ndarray, test: np.ndarray) -> Trial:
-        trial = super().__call__(data, train, test)
+    def __call__(self, data: Dataset, train: np.ndarray, test: np.ndarray, checkpoint: Path) -> Trial:
+        trial = super().__call__(data, train, test, checkpoint)
         features = self.trainer.model.get_layer("encoder")(grey_squares(data, test[:PICTURED]))
-        return replace(trial, maps=np.mean(features, axis=-1))
+        return replace(trial, maps=np.asarray(features, np.float32).mean(axis=-1))
 
 
 class PatchNet(Network):
@@ -104,7 +106,7 @@ def _described(data: Dataset, chosen: np.ndarray) -> np.ndarray:
 
 
 def svm(budget: Budget) -> Method:
-    def run(data: Dataset, train: np.ndarray, test: np.ndarray) -> Trial:
+    def run(data: Dataset, train: np.ndarray, test: np.ndarray, checkpoint: Path) -> Trial:
         model = make_pipeline(StandardScaler(), SVC()).fit(_described(data, train), data.targets[train])
         return Trial(1 / (1 + np.exp(-model.decision_function(_described(data, test)))))
 
@@ -112,11 +114,11 @@ def svm(budget: Budget) -> Method:
 
 
 def v_cnn(budget: Budget) -> Method:
-    def run(data: Dataset, train: np.ndarray, test: np.ndarray) -> Trial:
+    def run(data: Dataset, train: np.ndarray, test: np.ndarray, checkpoint: Path) -> Trial:
         scaler = StandardScaler()
         seen, unseen = scaler.fit_transform(_described(data, train)), scaler.transform(_described(data, test))
-        seed_everything(budget.seed)
-        model, batch = networks.v_cnn(seen.shape[1]), 32
+        with seeded(budget.seed):
+            model, batch = networks.v_cnn(seen.shape[1]), 32
         optimizer = keras.optimizers.Adam(PAPER_ENCODER.learning_rate, PAPER_ENCODER.beta_1)
         loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
         model.compile(optimizer, loss, jit_compile=False)
@@ -131,7 +133,7 @@ def v_cnn(budget: Budget) -> Method:
 
 
 def tuned(budget: Budget) -> Method:
-    def run(data: Dataset, train: np.ndarray, test: np.ndarray) -> Trial:
+    def run(data: Dataset, train: np.ndarray, test: np.ndarray, checkpoint: Path) -> Trial:
         grader = train_tuned(data, train, budget.seed)
         results = [grader.grade(data.images[index]) for index in test]
         scores = np.array([result.probabilities.get(data.positive, np.nan) for result in results])

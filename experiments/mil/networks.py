@@ -4,7 +4,7 @@ import keras
 from keras import layers
 
 from mil_net.nn import Standardise, build_unet
-from mil_net.recipes import PAPER_ENCODER
+from mil_net.parts import PAPER_ENCODER
 
 SIDE_PX, PATCH_PX = 256, 48
 
@@ -31,7 +31,7 @@ def resnet50() -> keras.Model:
     for layer in body.layers:
         if isinstance(layer, layers.BatchNormalization):
             layer.momentum = 0.9  # as in the U-Net
-    return keras.Sequential([keras.Input((SIDE_PX, SIDE_PX, 1)), Standardise(), body])
+    return keras.Sequential([keras.Input((SIDE_PX, SIDE_PX, 1)), Standardise(dtype="float32"), body])
 
 
 def v_cnn(features: int) -> keras.Model:

@@ -15,7 +15,7 @@ from experiments.mil import robustness
 from experiments.mil.data import Dataset, simulated
 from experiments.mil.encoders import train_tuned
 from mil_net import Grader, Image, Result
-from mil_net.sample import framed
+from mil_net.parts import framed
 from mil_net.simulate import simulate_field
 
 MASKS, MASK_DRAWS = 8, 3

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from experiments.markdown import mean_and_spread, table
-from mil_net.card import Estimate
+from mil_net.parts import Estimate
 
 RESULTS = Path(__file__).parents[1] / "results" / "mil"
 HOLD_OUT, FOLDS = "hold-out", "five folds"
@@ -95,7 +95,7 @@ def comparison_text(result: Result) -> str:
         if "steps" not in done:
             return f"{done['epochs']} epochs" if done else "in full"
         stopped = f"**undertrained**: {done['steps']} steps of {done['batch']}, " * done["stopped_early"]
-        return f"{stopped}{done['epochs']:g} epochs"
+        return f"{stopped}{done['epochs']:g} epochs, {done['precision']}"
 
     has_folds = all(FOLDS in own for own in result["methods"].values())
     rows = [

@@ -13,10 +13,8 @@ from cellcore.images import encode_png
 from cellcore.tables import encode_table
 from experiments.mil.data import Dataset
 from experiments.mil.methods import grey_squares
-from mil_net.nn.pretrained import download
-from mil_net.nn.scratch import Trainer, build_mil_net, count_steps
-from mil_net.recipes import DINOV2_SMALL, PAPER_ENCODER
-from mil_net.training.folds import FOLDS
+from mil_net.nn import Trainer, build_mil_net, count_steps, download
+from mil_net.parts import DINOV2_SMALL, FOLDS, PAPER_ENCODER
 
 TIMED_STEPS = 5
 
@@ -44,7 +42,7 @@ def _tuned_seconds(data: Dataset, seed: int) -> float:
             group = data.groups[index] if data.groups else None
             rows.append({"image": f"{index}.png", "label": data.labels[index], "group": group})
         (folder / "labels.csv").write_bytes(encode_table(list(rows[0]), rows))
-        command = [sys.executable, "-c", "from mil_net.cli import app; app()", "train", scratch]
+        command = [sys.executable, "-c", "from mil_net.parts import app; app()", "train", scratch]
         options = [f"--labels={folder / 'labels.csv'}", f"--out={folder / 'model'}", f"--seed={seed}"]
         started = time.perf_counter()
         subprocess.run(command + options, check=True, stdout=sys.stderr)

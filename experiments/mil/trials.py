@@ -11,8 +11,7 @@ from cellcore.console import say
 from experiments.mil.data import Dataset
 from experiments.mil.methods import METHODS, Budget, Trial
 from experiments.mil.tables import HOLD_OUT
-from mil_net.recipes import PAPER, TUNED
-from mil_net.training.folds import assign_folds
+from mil_net.parts import PAPER, TUNED, assign_folds
 
 
 def splits(data: Dataset, seed: int) -> dict[str, np.ndarray]:
@@ -39,7 +38,9 @@ def run_trials(
             if not path.exists():
                 say(f"{data.name}: {name}, {split}")
                 method = method or METHODS[name](budget)
-                _save(path, method(data, np.setdiff1d(np.arange(len(data.images)), test), test))
+                checkpoint = path.with_suffix(".checkpoint.npz")
+                _save(path, method(data, np.setdiff1d(np.arange(len(data.images)), test), test, checkpoint))
+                checkpoint.unlink(missing_ok=True)
             with np.load(path) as saved:
                 yield (
                     name,

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from cellcore.flaws import log_uniform
+
 SIDE = 192  # of a simulated field, in pixels
 Y, X = np.indices((SIDE, SIDE), np.float32)
 
@@ -11,7 +13,7 @@ Rng = np.random.Generator
 
 def between(rng: Rng, low: float, high: float) -> float:
     """A random number whose logarithm is uniform."""
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+    return log_uniform(low, high, rng)
 
 
 def chance(rng: Rng, probability: float) -> bool:

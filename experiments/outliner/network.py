@@ -5,20 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from cellcore.console import progress
 from cellcore.nn import keras
 from cellcore.nn.export import to_onnx
 from cellcore.nn.muon import KernelMuon
-from cellcore.nn.training import fit, seed_everything
+from cellcore.nn.training import Checkpoint, quickest_precision, seeded
 from experiments.outliner.drawing import SIDE
 from experiments.outliner.fields import FULL, UNKNOWN
-from mil_net.outlines.contrast import contrasts, light_level
-from mil_net.outlines.coverage import SIZE_OFFSET
+from mil_net.parts import SIZE_OFFSET, contrasts, light_level
 
 layers, ops = keras.layers, keras.ops
 
 WIDTHS = (16, 32, 48, 64)  # at 1/2, 1/4, 1/8 and 1/16 of the image's size
 LEARNING_RATE = 0.014
-ROUND_STEPS = 500  # between checkpoints
 
 
 def build(dtype: str = "float32") -> keras.Model:
@@ -82,25 +81,22 @@ def loss(truth: Any, maps: Any) -> Any:
     return ops.mean(entropy[..., :4]) + 0.4 * ops.mean(entropy[..., 4]) + 0.08 * ops.mean(size_error)
 
 
-def train(fields: np.ndarray, rounds: int, checkpoint: Path, dtype: str) -> bytes:
-    """The graph of a network trained for `rounds` of `ROUND_STEPS`. It goes on from `checkpoint`."""
-    seed_everything(0)
-    model, steps = build(dtype), rounds * ROUND_STEPS
+def train(fields: np.ndarray, steps: int, checkpoint: Path) -> bytes:
+    """The graph of the trained network. Training goes on from `checkpoint`."""
+    with seeded(0):
+        model = build(quickest_precision())
     rate = keras.optimizers.schedules.CosineDecay(
         0.0, steps - steps // 50, 0.005, warmup_target=LEARNING_RATE, warmup_steps=steps // 50
     )
     model.compile(KernelMuon(rate, weight_decay=0.02), loss, jit_compile=False)
-    model.optimizer.build(model.trainable_variables)
-    if checkpoint.exists():
-        model.load_weights(checkpoint)
-    for number in range(int(model.optimizer.iterations) // ROUND_STEPS, rounds):
-        # Small crops are more varied, but only large ones have pixels far from any edge, as real images do.
-        crops = [(96, 12)] if number < 0.4 * rounds else [(128, 8), (SIDE, 4)]
-        own = range(number * ROUND_STEPS, (number + 1) * ROUND_STEPS)
-        batches = (batch_at(fields, step, *crops[step % len(crops)]) for step in own)
-        fit(model, batches, ROUND_STEPS, label=f"Round {number + 1} of {rounds}")
-        model.save_weights(part := checkpoint.with_name("part.weights.h5"))
-        part.replace(checkpoint)
+    saved = Checkpoint(checkpoint, model)
+    with progress("Training", steps, first := saved.restore()) as advance:
+        for step in range(first, steps):  # not by `fit`, whose batches all have one shape
+            # Small crops vary more, but only large ones have pixels far from any edge, as real images do.
+            crop_px, size = (96, 12) if step < 0.4 * steps else [(128, 8), (SIDE, 4)][step % 2]
+            model.train_on_batch(*batch_at(fields, step, crop_px, size))
+            saved.save(step + 1, last=step + 1 == steps)
+            advance()
     plain = build()
     plain.set_weights(model.get_weights())
     return to_onnx(plain)

@@ -9,7 +9,7 @@ import numpy as np
 import mil_net
 from experiments.outliner.fields import FULL, field
 from experiments.outliner.real import labelled
-from mil_net.outlines.coverage import bundled
+from mil_net.parts import bundled
 
 SETS = (
     "check/deepcell_phase",

@@ -32,7 +32,7 @@ def section() -> str:
   and errors are in percentage points.
 - The first four sets come from other labs. The network was neither trained nor tuned on them.
 - Of {empty["fields"]} simulated empty fields with dirt, scratches, text or a rim,
-  {empty["over_1_percent"]} came out more than 1% covered.
+  {empty["over_1_percent"]} came out more than 1% covered. The worst had been stretched to full contrast.
 - Quarter turns and mirror images change nothing. A turn of {slanted["degrees"]}°, which resamples the
   pixels, changed percent covered by {slanted["points"]:.1f} points on average over
   {slanted["images"]} images.

@@ -1,11 +1,13 @@
 """Training a classifier end to end, with the paper's augmentation, optimiser and schedule."""
 
 import math
+from functools import partial
+from pathlib import Path
 
 import keras
 import numpy as np
 
-from cellcore.nn.training import Batch, Logs, batches, fit, seed_everything
+from cellcore.nn.training import Batch, Logs, fit
 from mil_net.nn.layers import MILAveragePool
 from mil_net.nn.unet import build_unet
 from mil_net.recipes import Scratch
@@ -16,7 +18,7 @@ def build_mil_net(settings: Scratch, classes: int, channels: int = 1) -> keras.M
     """The paper's network: raw images (batch, y, x, channel) to logits (batch, class)."""
     images = keras.Input((None, None, channels), name="images")
     features = build_unet(settings.network.widths, channels)(images)
-    return keras.Model(images, MILAveragePool(classes, name="head")(features))
+    return keras.Model(images, MILAveragePool(classes, name="head", dtype="float32")(features))
 
 
 def count_steps(settings: Scratch, images: int) -> int:
@@ -57,17 +59,17 @@ class Trainer:
         steps: int,
         seed: int,
         *,
+        checkpoint: Path | None = None,
         logs: Logs | None = None,
         label: str = "Training",
     ) -> None:
         """`pixels`: (n, y, y, channel); `labels`: (n,) class numbers."""
-        seed_everything(seed)
         for variable, value in zip(self.model.variables, self._first, strict=True):
             variable.assign(value)
         for variable in self.model.optimizer.variables:
             variable.assign(keras.ops.zeros_like(variable))
-        stream = batches(lambda step: augmented_batch(pixels, labels, self._batch, seed, step), steps)
-        fit(self.model, stream, steps, logs=logs, label=label)
+        batch_at = partial(augmented_batch, pixels, labels, self._batch, seed)
+        fit(self.model, batch_at, steps, checkpoint=checkpoint, logs=logs, label=label)
 
     def logits(self, pixels: np.ndarray) -> np.ndarray:
-        return self.model.predict(pixels, batch_size=self._batch, verbose=0)
+        return self.model.predict(pixels, batch_size=self._batch, verbose=0).astype(np.float32)

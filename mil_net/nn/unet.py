@@ -16,7 +16,7 @@ def build_unet(widths: Sequence[int], channels: int = 1) -> keras.Model:
     Each width is one halving, so y and x are multiples of 2 ** len(widths).
     """
     images = keras.Input((None, None, channels), name="images")
-    features, skips = Standardise(name="standardise")(images), []
+    features, skips = Standardise(name="standardise", dtype="float32")(images), []
     for level, width in enumerate(widths):
         features = layers.Conv2D(width, 4, 2, "same", name=f"down{level}")(features)
         if level:  # as in pix2pix, the first layer has no batch norm

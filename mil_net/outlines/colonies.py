@@ -102,7 +102,7 @@ class Outlines:
         return [self._measured(piece) for piece in self._pieces]
 
     def other_outlines(self) -> dict[str, list[np.ndarray]]:
-        """The rest of what the figures rest on, for pictures: polygons as a colony's, by what they enclose."""
+        """What a picture needs beside the colonies: polygons like theirs, by what they enclose."""
         mask, floor = self._mask_map, self._coverage.floor
         in_colonies = self._numbers > 0
         parts = {

@@ -28,6 +28,8 @@ MOST_MAP_PX = 4096**2  # maps of larger images are coarser than the image, which
 WIDEST_CELL_PX = 44  # the network does best below this, so wider cells are looked at again at half the size
 WIDER_VIEW, WIDER_WEIGHT = 3, 0.5  # a smaller copy shows the network more of a large colony at once
 SIZE_OFFSET = 4  # the network gives log2 of the cells' width, less this
+SURE_FLOOR = 1.5  # log odds; a doubtful stretch of wall must not let the floor leak out
+FLOOR_EDGE_PX = 10  # how far a sure floor reaches into a likely one, at three times the overview's size
 OFF_FLOOR = -10  # log odds
 
 
@@ -113,9 +115,9 @@ class Outliner:
     def _floor(self, overview: np.ndarray, light: float, shape: list[int]) -> np.ndarray:
         log_odds = cv2.resize(self._maps(overview, light)[..., 4], None, fx=4, fy=4)
         log_odds = log_odds[: overview.shape[0], : overview.shape[1]]
-        if not 0 < np.mean(log_odds > 0) < 1:
+        if not 0 < np.mean(log_odds > SURE_FLOOR) < 1:
             return np.ones(shape, bool)
-        floor = _wells(cv2.resize(log_odds, None, fx=3, fy=3) > 0)
+        floor = _wells(cv2.resize(log_odds, None, fx=3, fy=3))
         return cv2.resize(floor, shape[::-1]) > 127
 
     def _cells(
@@ -161,20 +163,21 @@ def _unpacked(maps: np.ndarray) -> np.ndarray:
     return maps[..., :4].reshape(*maps.shape[:2], 2, 2).swapaxes(1, 2).reshape(2 * len(maps), -1)
 
 
-def _wells(open_ground: np.ndarray) -> np.ndarray:
+def _wells(log_odds: np.ndarray) -> np.ndarray:
     """255 on the floor of the well, or of each of several wells.
 
     The plastic beyond a wall can look just like a floor, but has no room for a circle nearly as large. And a
     floor is convex, so whatever seems to make a hole or a bay in it lies on it.
     """
-    pieces = cv2.connectedComponents(open_ground.astype(np.uint8))[1]
-    room = cv2.distanceTransform(np.pad(open_ground, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
-    floor = np.zeros(open_ground.shape, np.uint8)
+    sure = (log_odds > SURE_FLOOR).astype(np.uint8)
+    pieces, floor = cv2.connectedComponents(sure)[1], np.zeros_like(sure)
+    room = cv2.distanceTransform(np.pad(sure, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
     for piece in np.unique(pieces[room >= room.max() / 2]):
-        edge = cv2.findContours(
-            (pieces == piece).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        near = cv2.distanceTransform((pieces != piece).view(np.uint8), cv2.DIST_L2, 3) < FLOOR_EDGE_PX
+        edges = cv2.findContours(
+            (near & (log_odds > 0)).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
         )
-        cv2.fillConvexPoly(floor, cv2.convexHull(edge[0][0]), 255)
+        cv2.fillConvexPoly(floor, cv2.convexHull(np.concatenate(edges[0])), 255)
     return floor
 
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from cellcore.console import progress, say
 from cellcore.nn.export import to_onnx
-from cellcore.nn.training import Logs, device, seed_everything
+from cellcore.nn.training import Logs, device, seeded
 from mil_net.card import Framing, Outline, Unet, Vit
 from mil_net.nn.graph import specimen_weights
 from mil_net.nn.pretrained import FrozenEncoder
@@ -178,8 +178,9 @@ class ScratchLearner:
                 f"Training the U-Net {FOLDS + 1} times, for {settings.epochs} epochs each. On a CPU, "
                 "300 epochs of 100 images take many hours; the default recipe takes minutes."
             )
-        seed_everything(seed)
-        self._trainer = Trainer(build_mil_net(settings, labels.max() + 1, self._pixels.shape[-1]), settings)
+        with seeded(seed):
+            model = build_mil_net(settings, labels.max() + 1, self._pixels.shape[-1])
+        self._trainer = Trainer(model, settings)
 
     def held_out_logits(self, held_out: np.ndarray, name: str) -> np.ndarray:
         self._fit(~held_out, name)
