@@ -20,7 +20,8 @@ test: .venv/installed-dev
 # Needs Chromium on PATH, the network for the encoder, the public data sets in $CELL_DATA, and a screen or Xvfb.
 test-full: .venv/installed-dev
 	$(INSTALL) -q -e ".[browser,viewer,bioimageio]"
-	$(BIN)/pytest -q -m "data or download or browser or bioimageio"
+	$(INSTALL) -q --no-deps --upgrade --target .venv/jax jax jaxlib  # kept apart, since TensorFlow would import it
+	$(BIN)/pytest -q -m "data or download or browser or bioimageio or jax"
 	$(ON_A_SCREEN) $(BIN)/pytest -q -m viewer
 
 bench: .venv/installed

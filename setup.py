@@ -6,7 +6,7 @@ HERE = Path(__file__).parent
 
 setup(
     name="sau-mil-net",
-    version="0.1.0",
+    version="0.2.0",
     description="Count cells from dots (SAU-Net) and grade colonies from image labels (MIL-net).",
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -11,7 +11,6 @@ Box = tuple[int, int, int, int]  # top, left, bottom, right: the pixels [top:bot
 
 # In cell diameters.
 SAME_CELL = 0.5
-SAME_POINT = 0.01  # files round their coordinates
 ON_A_DOT = 0.25
 
 
@@ -48,14 +47,14 @@ class Marks:
         """
         boxes = (box_round(corners, self.shape) for corners in shapes)
         new = replace(self, boxes=tuple(dict.fromkeys(filter(None, boxes))))
-        is_own = _nearest(proposed.points, self.dots.points, size, SAME_POINT) < 0
-        kept = among(self.dots, is_own | new.in_boxes(self.dots.points))
+        twins = _nearest(as_saved(proposed, self.shape).points, self.dots.points, size, 1e-6)
+        labels = np.array([*(proposed.classes or ()), ""])[twins]
+        kept = among(self.dots, (labels != np.array(self.dots.classes, str)) | new.in_boxes(self.dots.points))
         free = self.remaining(proposed, size)
         return new.with_dots(joined(kept, among(free, new.in_boxes(free.points))))
 
     def with_dots(self, dots: Dots) -> "Marks":
-        points = np.clip(dots.points, 0, np.subtract(self.shape, 1)).round(2)
-        return replace(self, dots=Dots(points, dots.classes))
+        return replace(self, dots=as_saved(dots, self.shape))
 
     def clicked(self, point: Sequence[float], label: str, size: np.ndarray) -> "Marks":
         """A click adds a dot in a box, gives a dot of another class this one, or takes a dot away."""
@@ -68,6 +67,13 @@ class Marks:
         return self.with_dots(
             others if dot.classes == (label,) else joined(others, Dots(dot.points, (label,)))
         )
+
+
+def as_saved(dots: Dots, shape: Sequence[int]) -> Dots:
+    """In the image, and rounded within their own pixels, so that saving moves none across a box's edge."""
+    pixels = np.clip(np.rint(dots.points), 0, np.subtract(shape, 1))
+    points = (pixels + np.clip(dots.points - pixels, -0.4, 0.4)).round(1)
+    return Dots(np.clip(points, 0, np.subtract(shape, 1)), dots.classes)
 
 
 def box_round(corners: np.ndarray, shape: Sequence[int]) -> Box | None:
