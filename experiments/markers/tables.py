@@ -46,7 +46,9 @@ Science Bowl and DAPI tissue sections, with one run for each set. A run has four
 share of positive cells, whose backgrounds range from 50 to 1,200 photons, and each field has its own
 brightness. DAB is painted on sections of the TNBC set. The model was trained on nuclei from these sets, and
 the marker settings were chosen on another draw of the same simulation. Each entry is a condition's error in
-percentage points: the mean, and in brackets the worst.
+percentage points: the mean, and in brackets the worst. It includes the model's own mistakes, since a false
+point counts as a negative cell. A run whose cells form one weakly stained group can be read the wrong way
+round; it then says that there are no two groups.
 
 {errors}
 **Real Ki67 immunostains.** These are DeepLIIF's three sample images with nearly complete labels (Ghahremani
