@@ -1,1 +1,1 @@
-"""The napari plugin. Only `dock`, `panel`, `layers` and `jobs` need napari or Qt."""
+"""The napari plugin. `session` does its work without napari or Qt, and `dock` is its window."""

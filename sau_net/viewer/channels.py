@@ -29,6 +29,10 @@ def image_layers(image: Image) -> list[dict[str, Any]]:
     ]
 
 
+def channel_words(image: Image) -> dict[str | None, str]:
+    return {name: f"channel {name}" for name in channel_names(image)}
+
+
 def counted_channel(image: Image, channel: str | None) -> str | None:
     """`channel` as `channel_names` has it, whether it was given by number, by name or by a word of that."""
     whole = image.all_channels()

@@ -6,26 +6,25 @@ from datetime import datetime
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 import napari
 import numpy as np
-from qtpy.QtCore import QSignalBlocker, QUrl
+from qtpy.QtCore import QUrl
 from qtpy.QtGui import QColor, QDesktopServices, QIcon, QPixmap
 from qtpy.QtWidgets import QApplication, QFileDialog, QInputDialog
 
 import sau_net
-from sau_net import InputError, Progress, channel_names
-from sau_net.viewer.channels import counted_channel, image_layers
+from sau_net import InputError, Progress
+from sau_net.viewer.channels import channel_words, counted_channel, image_layers
 from sau_net.viewer.jobs import Lane
 from sau_net.viewer.layers import Layers, colour_of
 from sau_net.viewer.marks import Marks, corners_of
-from sau_net.viewer.panel import SLIDER_STEPS, Panel, offer
+from sau_net.viewer.measuring import Measuring
+from sau_net.viewer.panel import Panel, offer
 from sau_net.viewer.session import OnProgress, Page, Session
 from sau_net.viewer.words import CORRECT, COUNTED, DRAW, HINTS, OUTSIDE, count_words
-from sau_net.viewer.workspace import MarkerLevel
-
-MOST_OUTLINES = 20_000  # more make panning slow
 
 
 class Dock(Panel):
@@ -36,9 +35,8 @@ class Dock(Panel):
         self.page: Page | None = None
         self.first_model: str | None = None  # for a folder that is opened here
         self._place, self._tool = (0, 0), DRAW
-        self._intensities = np.empty(0)
-        self._opening, self._measuring, self._working, self._preparing = Lane(), Lane(), Lane(), Lane()
-        self._lanes = (self._opening, self._measuring, self._working)
+        self._opening, self._working, self._measuring = Lane(), Lane(), Measuring(self, self.layers)
+        self._lanes = (self._opening, self._working, self._measuring.lane)
         self._connect()
         self._enable()
         self.say("Open a folder of images to begin.")
@@ -47,14 +45,19 @@ class Dock(Panel):
     def busy(self) -> bool:
         return any(lane.busy for lane in self._lanes)
 
+    @property
+    def _shown(self) -> Page:
+        """For the controls that are disabled while there is no page."""
+        assert self.page
+        return self.page
+
     def start(self, session: Session, place: tuple[int, int] = (0, 0)) -> None:
         self._show_nothing()
         self.session = session
         self.files.clear()
         self.files.addItems([source.name for source in session.sources])
         self.kept_in.setText(f"Every click is saved in {session.workspace.path}")
-        self._tool = DRAW
-        self._go(*place, saying=HINTS[DRAW])
+        self._go(*place)
 
     def _connect(self) -> None:
         actions: dict[Any, Callable[[], object]] = {
@@ -70,12 +73,12 @@ class Dock(Panel):
             self.add_class.clicked: self._add_class,
             self.rename_class.clicked: self._rename_class,
             self.teach.clicked: self._teach,
-            self.markers.activated: self._choose_marker,
-            self.ring.clicked: self._measure,
+            self.markers.activated: lambda: self._measuring.choose_marker(self.session, self._shown),
+            self.ring.clicked: self._draw,
             self.slider.valueChanged: lambda: self.level.setValue(
                 self.slider.value() * self.level.singleStep()
             ),
-            self.level.valueChanged: self._set_level,
+            self.level.valueChanged: self._measuring.call,
             self.save_model.clicked: self._save_model,
             self.count_folder.clicked: self._count_folder,
             self.report.clicked: lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._report))),
@@ -122,7 +125,11 @@ class Dock(Panel):
             self.bar.setFormat(f"{now.stage} %p%")
 
     def _cancel(self) -> None:
-        (self._working if self._working.busy else self._opening).cancel()
+        if self._working.busy:
+            self._working.cancel()
+        else:
+            self._opening.cancel()
+            self._show_nothing()
         self.say("Cancelled. Your dots and boxes are kept.")
 
     # 1. Images and models
@@ -147,7 +154,7 @@ class Dock(Panel):
             page = session.open(file, item, progress)
             return page, image_layers(page.image)
 
-        self._opening.start(read, lambda opened: self._try(self._show, *opened, saying))
+        self._opening.start(read, lambda opened: self._show(*opened, saying))
 
     def _show(self, page: Page, images: list[dict[str, Any]], saying: str | None) -> None:
         # She may have gone on clicking while it was counted.
@@ -155,15 +162,17 @@ class Dock(Panel):
         self.page, self._place = page, (page.file, page.item)
         self.layers.show_image(images, page.image.shape)
         self._offer_channels(page)
+        self._measuring.offer_markers(self.session, page)
         self._draw()
-        self._use(self._tool)
+        self._use(self._tool if page.marks.boxes else DRAW)
         self.say(saying or HINTS[self._tool])
 
     def _show_nothing(self) -> None:
         self.page = None
         self.layers.clear()
-        for label in (self.count, self.note, self.share):
-            label.clear()
+        self._measuring.stop()
+        self.count.clear()
+        self.note.clear()
 
     def _offer_models(self) -> None:
         session = self.session
@@ -180,19 +189,12 @@ class Dock(Panel):
             self.start(self.session.with_model(model), self._place)
 
     def _offer_channels(self, page: Page) -> None:
-        whole, settings = page.image.all_channels(), self.session.settings
-        names: dict[str | None, str] = {name: f"channel {name}" for name in channel_names(whole)}
+        whole = page.image.all_channels()
         together = whole.colour or self.session.counter.card.channels > 1
-        channels = ({None: "all channels"} if together else {}) | names
-        chosen = counted_channel(page.image, settings.channel)
+        channels = ({None: "all channels"} if together else {}) | channel_words(whole)
+        chosen = counted_channel(page.image, self.session.settings.channel)
         offer(self.channels, channels, chosen if chosen in channels else next(iter(channels)))
         self.channel_row.setVisible(whole.channels > 1)
-
-        markers = {None: "no markers", **names, **({"DAB": "DAB, the brown stain"} if whole.colour else {})}
-        wanted = [self.markers.currentData(), *settings.markers]
-        chosen = next((name for name in wanted if name in settings.markers and name in markers), None)
-        offer(self.markers, markers, chosen)
-        self.ring.setChecked(bool(chosen and settings.markers[chosen].ring))
 
     def _choose_channel(self) -> None:
         self.session.choose_channel(self.channels.currentData())
@@ -208,8 +210,8 @@ class Dock(Panel):
         self.say(HINTS[tool])
 
     def _box_all(self) -> None:
-        assert self.page
-        self._edit_boxes([corners_of((0, 0, *self.page.image.shape[-2:]))])
+        marks = self._shown.marks
+        self._edit_boxes([corners_of(box) for box in (*marks.boxes, (0, 0, *marks.shape[-2:]))])
         self._use(CORRECT)
         self.say(f"{HINTS[CORRECT]} This image's count will be the number of your dots.")
 
@@ -217,9 +219,9 @@ class Dock(Panel):
         if page := self.page:
             marks = page.marks.with_boxes(shapes, page.proposed, page.cell_size)
             self._keep(marks)
-            if self._tool == DRAW and len(marks.boxes) > len(page.marks.boxes):
+            if self._tool == DRAW and marks.boxes:  # also after a mere click, which was meant for a dot
                 self._use(CORRECT)
-            self._preparing.start(lambda _: import_module("sau_net.nn"), id)  # while she corrects the dots
+            Thread(target=import_module, args=["sau_net.nn"]).start()  # it loads while she corrects the dots
 
     def _edit_dots(self, dots: sau_net.Dots) -> None:
         if self.page:
@@ -234,8 +236,7 @@ class Dock(Panel):
                 self._keep(marks)
 
     def _keep(self, marks: Marks) -> None:
-        assert self.page
-        self.page = replace(self.page, marks=marks)
+        self.page = replace(self._shown, marks=marks)
         try:
             self.session.save(self.page)
         finally:
@@ -243,8 +244,7 @@ class Dock(Panel):
 
     def _draw(self, label: str | None = None) -> None:
         """`label` becomes the class of new dots."""
-        page = self.page
-        assert page
+        page = self._shown
         classes = list(dict.fromkeys([*self.session.classes, *(page.cells.classes or ())]))
         label = label or self.classes.currentText()
         label = label if label in classes else classes[0]
@@ -257,7 +257,7 @@ class Dock(Panel):
         self.count.setText(count_words(page))
         self.note.setText(page.note)
         self.note.setVisible(bool(page.note))
-        self._measure()
+        self._measuring.start(self.session, page)
 
     def _choose_class(self, label: str | None = None) -> None:
         self._draw(label)
@@ -274,80 +274,13 @@ class Dock(Panel):
         name, agreed = QInputDialog.getText(self, "Rename a class", "Its new name, in all images:", text=old)
         if agreed and name != old:
             self._draw(self.session.rename_class(old, name))
-            self._go(*self._place)
+            self._go(*self._place, saying="Renamed. Press Teach, so that the model has the name too.")
 
     # 3. Teaching
 
     def _teach(self) -> None:
-        def taught(said: str) -> None:
-            self._tool = DRAW
-            self._go(*self._place, saying=said)
-
         self.say("Learning. The first time takes longest. You can go on working.")
-        self._working.start(self.session.teach, taught)
-
-    # 4. Markers
-
-    def _choose_marker(self) -> None:
-        marker, markers = self.markers.currentData(), self.session.settings.markers
-        if marker is None:
-            self.session.set_markers({})
-        self.ring.setChecked(marker in markers and markers[marker].ring)
-        self._measure()
-
-    def _measure(self) -> None:
-        """Outlines and intensities follow each change of the dots."""
-        page, marker, ring = self.page, self.markers.currentData(), self.ring.isChecked()
-        assert page
-        self._intensities = np.empty(0)
-
-        def measure(_: OnProgress) -> tuple[np.ndarray, np.ndarray, Any]:
-            outlines, intensities, level = np.empty((0, 1, 2)), np.empty(0), None
-            if result := page.measured:
-                if result.has_outlines and len(result.points) <= MOST_OUTLINES:
-                    outlines = result.outlines
-                if marker:
-                    intensities = result.intensities(marker, ring=ring)
-                    level = sau_net.choose_level([result], marker, ring=ring)
-            return outlines, intensities, level
-
-        def show(outlines: np.ndarray, intensities: np.ndarray, level: Any) -> None:
-            if self.page is page:
-                self.layers.show_outlines(page.cells.points[: len(outlines)], outlines)
-                self._intensities = intensities
-                if level:
-                    known = self.session.settings.markers.get(marker)
-                    self._offer_level(known.level if known and known.ring == ring else level.value)
-                self._set_level()
-
-        self._measuring.start(measure, lambda found: self._try(show, *found))
-
-    def _offer_level(self, level: float) -> None:
-        top = max(float(np.nanquantile(self._intensities, 0.99)), 2 * level)
-        decimals = max(3 - int(np.floor(np.log10(level))), 0)
-        with QSignalBlocker(self.level):
-            self.level.setDecimals(decimals)
-            self.level.setRange(10.0**-decimals, 100 * top)
-            self.level.setSingleStep(top / SLIDER_STEPS)
-            self.level.setValue(level)
-
-    def _set_level(self) -> None:
-        page, marker, level = self.page, self.markers.currentData(), self.level.value()
-        assert page
-        positive, measured = np.flatnonzero(self._intensities >= level), np.isfinite(self._intensities).sum()
-        self.layers.show_positive(page.cells.points[positive], float(page.cell_size[-1]))
-        self.share.clear()
-        if marker and measured:
-            with QSignalBlocker(self.slider):
-                self.slider.setValue(round(level / self.level.singleStep()))
-            chosen = {marker: MarkerLevel(level=level, ring=self.ring.isChecked())}
-            markers = self.session.settings.markers | chosen
-            levels = ", ".join(f"{name} ≥ {own.level:g}" for name, own in markers.items())
-            self.share.setText(
-                f"{len(positive)} of {measured} cells are positive ({len(positive) / measured:.0%}). "
-                f"The folder is counted with {levels}."
-            )
-            self.session.set_markers(markers)
+        self._working.start(self.session.teach, lambda said: self._go(*self._place, saying=said))
 
     # 5. The model and the results
 

@@ -70,5 +70,7 @@ class Lane(QObject):
         try:
             if answer and not self.busy:  # or else a newer job has taken its place
                 answer()
+        except (InputError, OSError) as error:
+            self.failed.emit(str(error))
         finally:
             self.busy_changed.emit()

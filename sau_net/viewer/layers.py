@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QObject, Qt, QTimer, Signal
+from qtpy.QtWidgets import QApplication
 
 from cellcore.report.overlay import CLASS_COLOURS
 from sau_net import Dots
@@ -69,7 +70,10 @@ class Layers(QObject):
                 if dots.classes:
                     layer.face_color = [colour_of(own, classes) for own in dots.classes]
                 layer.current_face_color = colour_of(label, classes)
-            if not _are_drawn(page.marks.boxes, boxes):
+            self[OUTLINES].edge_width, boxes.current_edge_width = size / 30, size / 14
+            # A box that is being dragged is left alone; letting go of it leads here again.
+            is_dragged = QApplication.mouseButtons() != Qt.MouseButton.NoButton and boxes.mode != "pan_zoom"
+            if not (is_dragged or _are_drawn(page.marks.boxes, boxes)):
                 boxes.selected_data = set()
                 boxes.data = []
                 if page.marks.boxes:
@@ -84,7 +88,7 @@ class Layers(QObject):
 
     def show_positive(self, points: np.ndarray, size: float) -> None:
         self[POSITIVE].data = points
-        self[POSITIVE].size = 1.3 * size
+        self[POSITIVE].size = 1.15 * size
         self[POSITIVE].selected_data = set()
 
     def use(self, tool: str) -> None:
@@ -97,16 +101,12 @@ class Layers(QObject):
     def _add_own(self, axes: int) -> None:
         viewer, deep = self._viewer, {"ndim": axes}
         layers = (
-            viewer.add_vectors(
-                name=OUTLINES, vector_style="line", edge_color="#9fe8ff", edge_width=0.6, **deep
-            ),
+            viewer.add_vectors(name=OUTLINES, vector_style="line", edge_color="#9fe8ff", **deep),
             viewer.add_points(
-                name=POSITIVE, face_color="transparent", border_color=YELLOW, border_width=0.08, **deep
+                name=POSITIVE, face_color="transparent", border_color=YELLOW, border_width=0.06, **deep
             ),
             viewer.add_points(name=MODEL, border_width=0, **deep),
-            viewer.add_shapes(
-                name=BOXES, ndim=2, face_color="transparent", edge_color=YELLOW, edge_width=1.5
-            ),
+            viewer.add_shapes(name=BOXES, ndim=2, face_color="transparent", edge_color=YELLOW),
             viewer.add_points(name=DOTS, border_color="white", border_width=0.2, **deep),
         )
         self._own = {layer.name: layer for layer in layers}

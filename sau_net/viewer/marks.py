@@ -11,6 +11,7 @@ Box = tuple[int, int, int, int]  # top, left, bottom, right: the pixels [top:bot
 
 # In cell diameters.
 SAME_CELL = 0.5
+SMALLEST_BOX = 0.5
 ON_A_DOT = 0.25
 
 
@@ -45,8 +46,12 @@ class Marks:
 
         shapes: corners as (n, 2). Each becomes the box round it, as far as that lies in the image.
         """
-        boxes = (box_round(corners, self.shape) for corners in shapes)
-        new = replace(self, boxes=tuple(dict.fromkeys(filter(None, boxes))))
+        boxes = dict.fromkeys(filter(None, (box_round(corners, self.shape) for corners in shapes)))
+        # A slip of the mouse must not teach that a cell's middle is no cell.
+        meant = (
+            b for b in boxes if b in self.boxes or min(b[2] - b[0], b[3] - b[1]) >= SMALLEST_BOX * size[-1]
+        )
+        new = replace(self, boxes=tuple(meant))
         twins = _nearest(as_saved(proposed, self.shape).points, self.dots.points, size, 1e-6)
         labels = np.array([*(proposed.classes or ()), ""])[twins]
         kept = among(self.dots, (labels != np.array(self.dots.classes, str)) | new.in_boxes(self.dots.points))

@@ -83,7 +83,7 @@ class Panel(QWidget):
         layout = QVBoxLayout(self)
         for widget in (scroll, self.message, self.progress_row):
             layout.addWidget(widget)
-        self.setMinimumWidth(360)
+        self.setMinimumWidth(385)
 
     def say(self, text: str, *, failed: bool = False) -> None:
         ground = "#8c2f39" if failed else "#2d5a88"

@@ -26,7 +26,7 @@ def test_boxes_alone_neither_lose_nor_double_a_cell(changes):
         assert len(marks.dots.points) + len(marks.remaining(MODEL, SIZE).points) == len(MODEL.points)
 
 
-@given(shapes, st.integers(1, 39))
+@given(shapes, st.integers(4, 36))
 def test_an_image_is_whole_only_if_no_pixel_is_left_out(drawn, cut):
     marks = NONE.with_boxes([*drawn, corners_of((0, 0, cut, 60))], MODEL, SIZE)
     covered = np.zeros(SHAPE, bool)
@@ -51,6 +51,10 @@ def test_a_deleted_box_leaves_only_the_users_own_dots():
 def test_a_cell_on_a_boxs_edge_counts_once():
     marks = boxed(NONE, (0, 30, 10, 40)).clicked((4, 30), "cell", SIZE)
     assert len(marks.remaining(MODEL, SIZE).points) == len(MODEL.points) - 1
+
+
+def test_a_slip_of_the_mouse_makes_no_box():
+    assert boxed(NONE, (4, 28, 6, 30)).boxes == ()
 
 
 def test_a_click_outside_the_boxes_adds_nothing():

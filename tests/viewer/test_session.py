@@ -53,7 +53,7 @@ def test_looking_writes_nothing(images):
 
 def test_a_new_session_has_every_click_and_the_images_are_untouched(images):
     before, session = contents(images), Session([images])
-    page = click(session, box(session, session.open(1), (5, 5, 90, 100), (100, 0, 128, 9)), (6, 6), "=tót")
+    page = click(session, box(session, session.open(1), (5, 5, 90, 100), (100, 0, 128, 19)), (6, 6), "=tót")
     again = Session([images]).open(1)
     assert again.marks.boxes == page.marks.boxes and listed(again.marks.dots) == listed(page.marks.dots)
     assert contents(images) == before and len(find_images([images.parent])) == 2
@@ -62,8 +62,9 @@ def test_a_new_session_has_every_click_and_the_images_are_untouched(images):
 def test_train_reads_the_files_as_teach_does(images, lessons):
     session = Session([images])
     box(session, session.open(0), (5, 5, 90, 100))
-    page = box(session, session.open(1), (0, 0, 3, 3))  # no cells here
-    assert not len(page.marks.dots.points)
+    page = box(session, session.open(1), (0, 60, 14, 74))  # no cells here
+    for dot in page.marks.dots.points:
+        page = click(session, page, dot)
     session.teach()
     kept = session.workspace
     read = load_annotated(images, kept.dots, ReadOptions(channel="1"), regions=kept.regions)

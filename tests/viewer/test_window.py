@@ -188,6 +188,10 @@ def test_classes_and_naparis_own_tools_are_saved(user, images, monkeypatch):
     user.key("Delete")
     assert len(saved().dots.points) == count - 1
 
+    user.press(dock.tools[DRAW])
+    user.click((110, 20))
+    assert len(saved().boxes) == len(user.viewer.layers["Boxes"].data) == 1
+
     user.press(dock.tools[ADJUST])
     user.drag((50, 50), (60, 60))
     assert saved().boxes[0][:2] == pytest.approx((10, 10), abs=1)
