@@ -1,4 +1,4 @@
-"""Write docs/results.md and docs/performance.md from the files in experiments/results.
+"""Write docs/results.md, docs/performance.md and the README's figures from experiments/results.
 
     python experiments/make_results.py [RUNS]
 
@@ -13,6 +13,10 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def pages() -> dict[Path, str]:
     from experiments.counting import results as counting
+    from experiments.headlines import readme
+    from experiments.markers import tables as markers
+    from experiments.outliner import tables as outliner
+    from experiments.teaching import tables as teaching
     from experiments.mil import tables as grading
     from experiments.speed import tables as speed
     from experiments.starter import tables as starter
@@ -21,8 +25,8 @@ def pages() -> dict[Path, str]:
         "# Results\n\n`make results` writes this page from the files in `experiments/results/`. "
         "[papers.md](papers.md) says how to rerun them.\n"
     )
-    sections = (introduction, counting.section(), starter.section(), grading.section())
-    return {ROOT / "docs/results.md": "\n".join(sections), ROOT / "docs/performance.md": speed.page()}
+    sections = (introduction, *(part.section() for part in (starter, teaching, counting, markers, outliner, grading)))
+    return {ROOT / "docs/results.md": "\n".join(sections), ROOT / "docs/performance.md": speed.page(), ROOT / "README.md": readme((ROOT / "README.md").read_text(encoding="utf-8"))}
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ BUNDLED = KINDS
 STARTER = BUNDLED[0]
 IN_THE_GRAPH = {
     "architecture",
-    "surveyor",
+    "surveyor", "arithmetic",
     "preprocessing",
     "channels",
     "also_grey",
@@ -112,7 +112,7 @@ class Counter:
             class_counts=dict(zip(card.classes, seen.counts.tolist(), strict=False)),
             grid=seen.grid,
             image=given,
-            cell_size_px=card.scale.diameter_px / self._zoom(image, diameter, surveyed),
+            cell_size_px=np.round(card.scale.diameter_px / self._zoom(image, diameter, surveyed), 6),
             regions=regions,
         )
 

@@ -72,6 +72,11 @@ def test_the_readme_grades_as_written(clone):
 
 def test_the_counting_page_runs_as_written(clone):
     run_page("docs/counting.md")
+    assert (clone / "saved_model/saved_model.pb").exists()
+
+
+def test_the_teaching_page_runs_as_written(clone):
+    run_page("docs/teaching.md")
     assert (clone / "my_results/counts.csv").exists()
 
 

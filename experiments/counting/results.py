@@ -22,7 +22,8 @@ def take_in(runs: Path) -> None:
         parts += [
             "grouped" * trial["grouped"],
             trial.get("start"),
-            *(f"{key}{trial[key]}" for key in ("batch", "crop", "steps")),
+            "calibrated" * bool(trial.get("intervals")),
+            *(f"{key}{trial[key]}" for key in ("batch", "crop", "steps") if trial[key]),
             f"seed{trial['seed']}",
         ]
         (TRIALS / f"{'-'.join(filter(None, parts))}.json").write_bytes(path.read_bytes())
@@ -39,9 +40,9 @@ def _parts(everything: Trials) -> Iterator[str]:
         "## Counting benchmarks\n\n"
         "Errors are in cells per test image, as mean ± standard deviation over random splits with\n"
         "seeds from 0. The default recipe, `tuned`, was chosen on splits with seeds from 100, which draw\n"
-        "on the same images. Two faults seen in reported splits were then mended for all data: an\n"
-        "unsteady background level, and training that blew up. Point F1 matches points within\n"
-        "6.25 px, or 12.5 px on MBM.\n"
+        "on the same images. It starts from a bundled model, which has seen other cells but none of\n"
+        "these; the published rows of SAU-Net do not. Point F1 matches points within 6.25 px, or\n"
+        "12.5 px on MBM.\n"
     )
     yield "### Data (Table 1)\n"
     yield tables.data_table({trial["data"]: trial["summary"] for trial in trials}, BENCHMARKS)
@@ -55,7 +56,7 @@ def _parts(everything: Trials) -> Iterator[str]:
         ]
         yield f"### {benchmark.name.upper()} (Table {benchmark.table})\n"
         yield tables.error_table(
-            benchmark, [t for t in own if not t.get("start")], expected=("paper", "tuned")
+            benchmark, [t for t in own if not t["intervals"]], expected=("paper", "tuned")
         )
     if ablations:
         yield "### Ablation, reduced (Table 2)\n"
@@ -65,31 +66,9 @@ def _parts(everything: Trials) -> Iterator[str]:
             "rank the last two rows. The first row's error is nearly all bias. Its moving averages have a\n"
             "momentum of 0.99, and so hold 3% of their initial values after 350 steps: the likely cause.\n"
         )
-    default = [t for t in trials if (t["recipe"], t["grouped"]) == ("tuned", False)]
-    yield from _by_training_images(default)
     yield from _intervals([trial for trial in trials if trial["intervals"]])
     yield from _shift(recorded("shift"))
     yield from _volumes(recorded("volumes"))
-
-
-def _by_training_images(trials: Trials) -> Iterator[str]:
-    errors: dict[tuple[str, str], dict[int, list[float]]] = {}
-    for trial in (trial for trial in trials if trial["seed"] == 0):
-        start = f"`--from {trial['start']}`" if trial.get("start") else "scratch"
-        errors.setdefault((trial["data"].upper(), start), {}).setdefault(trial["train_images"], []).append(
-            trial["mae"]
-        )
-    sizes = sorted({size for row in errors.values() for size in row})
-    yield "### How many images to dot\n"
-    yield (
-        "The default recipe's mean absolute error by number of training images, for seed 0 alone.\n"
-        "An empty cell was not run.\n"
-    )
-    rows = [
-        [*key, *(mean_and_spread(row[n], 1) if n in row else "" for n in sizes)]
-        for key, row in sorted(errors.items())
-    ]
-    yield table(["Data", "Trained from", *map(str, sizes)], rows)
 
 
 def _intervals(trials: Trials) -> Iterator[str]:

@@ -19,7 +19,7 @@ COUNTER = replace(
     batch=6,
     crop_margin=0,
     window_weight=1,
-    steps=32_000,
+    steps=38_000,
     learning_rate=0.01,
     online_at=0.05,
     augmentation=replace(
@@ -41,13 +41,13 @@ SURVEYOR = replace(
         TUNED.architecture, widths=(16, 32, 64, 80), depths=(0, 1, 2, 2), decoder_depths=(), surveys=True
     ),
     batch=12,
-    steps=24_000,
+    steps=34_000,
 )
 # A spread cell is several times as long as it is wide, so this network sees farther.
 WIDER = replace(COUNTER.architecture, widths=(16, 48, 96, 112), depths=(1, 2, 2, 1), decoder_depths=(1, 1, 1))
 RECIPES = {
     "nuclei": COUNTER,
-    "cells": replace(COUNTER, architecture=WIDER, tile_margin=48, steps=30_000),
+    "cells": replace(COUNTER, architecture=WIDER, tile_margin=48, steps=33_000),
     "surveyor": SURVEYOR,
 }
 # A typical nucleus is 11 µm across and a cell 18 µm, and either about 28 pixels.

@@ -12,6 +12,7 @@ import sau_net
 from cellcore.annotations import read_dots, read_labels
 
 DEBRIS_PX = 50  # in bbbc039, smaller objects are not nuclei
+DEBRIS_SHARE = 0.08  # the same elsewhere, as a share of the median area
 ROD_WIDTHS = 1.7  # a long, thin cell's size is this many times its width
 
 
@@ -61,7 +62,11 @@ class Field:
 
     @property
     def count(self) -> int:
-        return int(np.count_nonzero(self.areas)) if self.dots is None else len(self.dots)
+        if self.dots is not None:
+            return len(self.dots)
+        areas = self.areas[self.areas > 0]
+        least = 0 if self.set.folder in ("bbbc039", "simulated") or not len(areas) else DEBRIS_SHARE * np.median(areas)
+        return int(np.sum(areas > least))
 
     @cached_property
     def areas(self) -> np.ndarray:

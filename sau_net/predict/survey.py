@@ -5,6 +5,7 @@ The arithmetic takes `ops`, which is NumPy or `keras.ops`, so that it serves the
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -69,13 +70,8 @@ def survey(run: Run, card: Card, image: Image) -> Survey | None:
 
 def size_evidence(looks: Looks, ops: Any = np) -> Tensor:
     """The log chance of each of `DIAMETERS_PX`. A look's end bins stand for all sizes beyond them."""
-    evidence, bins = np.float32(0), np.log(SIZE_BINS_PX)
-    for zoom, verdict in looks.items():
-        between = np.array(
-            [np.interp(np.log(DIAMETERS_PX * zoom), bins, row) for row in np.eye(len(bins))], np.float32
-        )
-        evidence = evidence + ops.log(ops.sum(verdict[1 : 1 + len(bins), None] * between, axis=0) + DOUBT)
-    return evidence
+    chances = (ops.matmul(verdict[None, 1 : 1 + len(SIZE_BINS_PX)], _between_bins(zoom))[0] for zoom, verdict in looks.items())
+    return sum(ops.log(chance + DOUBT) for chance in chances)
 
 
 def elect(evidence: Tensor, ops: Any = np) -> Tensor:
@@ -98,6 +94,13 @@ def clearest(looks: Looks, diameter: Tensor, ops: Any = np) -> Tensor:
 
 def cells_in(covered_px: Tensor, diameter: Tensor) -> Tensor:
     return covered_px / (np.pi / 4 * diameter * diameter)
+
+
+@cache
+def _between_bins(zoom: float) -> np.ndarray:
+    """(bin, diameter): interpolates from a look's bins."""
+    sizes, bins = np.log(DIAMETERS_PX * zoom), np.log(SIZE_BINS_PX)
+    return np.array([np.interp(sizes, bins, row) for row in np.eye(len(bins))], np.float32)
 
 
 def _highest(values: Tensor, ops: Any) -> Tensor:

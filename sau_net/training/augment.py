@@ -15,7 +15,7 @@ from sau_net.recipes import Augmentation
 from sau_net.training.targets import Cells, Crop
 
 SQUEEZE = 1.15
-LEAST_SEEN = 0.15  # of a cell beside a frame or a blob, for it to count
+LEAST_SEEN = 0.2  # of a cell beside a frame or a blob, for it to count
 
 
 def within(factor: float, rng: np.random.Generator, size: int | None = None) -> np.ndarray:
@@ -149,8 +149,9 @@ def _in_own_units(pixels: np.ndarray, card: Card) -> np.ndarray:
 
 def _still_seen(cells: Cells, hidden: np.ndarray, cell_px: float) -> Cells:
     """A cell that is partly hidden counts as a border cell does, with its dot on the part that shows."""
-    spokes = np.concatenate([ray_directions(8) * share * cell_px / 2 for share in (0.35, 0.8)])
-    spots = cells.points[:, None, -2:] + spokes
+    reach = cells.radii if cells.radii.shape[1] else np.full((len(cells.points), 8), np.nan)
+    edge = np.nan_to_num(reach, nan=cell_px / 2)[..., None] * ray_directions(reach.shape[1])
+    spots = cells.points[:, None, -2:] + np.concatenate([0.4 * edge, 0.8 * edge], axis=1)
     at = np.clip(np.rint(spots).astype(int), 0, np.subtract(hidden.shape, 1))
     seen = ~hidden[at[..., 0], at[..., 1]]
     share = seen.mean(axis=1)

@@ -7,6 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from cellcore.engine import Engine
+from cellcore.images import Image
 from cellcore.model_folder import pack_weights
 from sau_net.card import Card, Preprocessing, Scale
 from sau_net.counter import Counter, Surveyor
@@ -72,12 +74,20 @@ def train_general(
     )
 
 
-def assemble(counter: Trained, surveyor: Trained, kind_of_cell: str) -> Counter:
+def assemble(counter: Trained, surveyor: Trained, kind_of_cell: str, typical: Sequence[Image] = ()) -> Counter:
+    """With `typical` images, the counter gets 8-bit arithmetic that suits them."""
     from sau_net.nn.graph import Runner
+    from sau_net.nn.quantise import quantise
 
     card = counter[0].model_copy(update={"surveyor": surveyor[0].architecture, "kind_of_cell": kind_of_cell})
     looking = Surveyor(pack_weights(surveyor[1]), Runner(surveyor[0])(*surveyor))
-    return Counter(card, pack_weights(counter[1]), Runner(card)(card, counter[1]), looking)
+    weights, run = pack_weights(counter[1]), Runner(card)(card, counter[1])
+    exact = Counter(card, weights, run, looking)
+    if not typical or not isinstance(run, Engine):
+        return exact
+    scaled = (exact.predict(exact.read(image)[0])[0].scaled for image in typical)
+    graph = quantise(run.graph, ((part.sample()[None, :256, :256].copy(), part.levels[None]) for part in scaled))
+    return Counter(card.model_copy(update={"arithmetic": "int8"}), weights, Engine(graph), looking)
 
 
 class _PieceCrops:
