@@ -43,7 +43,12 @@ def main() -> None:
         return
     for name in sau_net.BUNDLED:
         counter = (
-            sau_net.assemble(trained[name], trained["surveyor"], name, [f.image for f in training if f.set.model == name][::20])
+            sau_net.assemble(
+                trained[name],
+                trained["surveyor"],
+                name,
+                [f.image for f in training if f.set.model == name][::20],
+            )
             if trained
             else sau_net.load(out / name)
         )

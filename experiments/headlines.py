@@ -40,7 +40,10 @@ def _figures() -> str:
     ]
     fill = textwrap.TextWrapper(110, initial_indent="- ", subsequent_indent="  ").fill
     sets = (VGG, MBM, ADI)
-    rows = [["SAU-Net paper", *(own.published[SAU_NET].split()[0] for own in sets)], ["Default recipe", *(_mean(own.name) for own in sets)]]
+    rows = [
+        ["SAU-Net paper", *(own.published[SAU_NET].split()[0] for own in sets)],
+        ["Default recipe", *(_mean(own.name) for own in sets)],
+    ]
     return "\n".join(
         [
             *map(fill, lines),

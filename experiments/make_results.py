@@ -25,8 +25,15 @@ def pages() -> dict[Path, str]:
         "# Results\n\n`make results` writes this page from the files in `experiments/results/`. "
         "[papers.md](papers.md) says how to rerun them.\n"
     )
-    sections = (introduction, *(part.section() for part in (starter, teaching, counting, markers, outliner, grading)))
-    return {ROOT / "docs/results.md": "\n".join(sections), ROOT / "docs/performance.md": speed.page(), ROOT / "README.md": readme((ROOT / "README.md").read_text(encoding="utf-8"))}
+    sections = (
+        introduction,
+        *(part.section() for part in (starter, teaching, counting, markers, outliner, grading)),
+    )
+    return {
+        ROOT / "docs/results.md": "\n".join(sections),
+        ROOT / "docs/performance.md": speed.page(),
+        ROOT / "README.md": readme((ROOT / "README.md").read_text(encoding="utf-8")),
+    }
 
 
 if __name__ == "__main__":

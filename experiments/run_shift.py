@@ -1,4 +1,4 @@
-"""What a VGG model does on other images: does the note fire, and does `adapt` help? About a minute.
+"""What a VGG model does on other images, and whether its note fires. It takes some seconds.
 
     python experiments/run_shift.py --data_dir DATA --model runs/vgg-tuned-*/model-0
 
@@ -49,9 +49,8 @@ def main() -> None:
     rows = {}
     for name, group in groups.items():
         before = sau_net.evaluate_annotated(counter, group)
-        after = sau_net.evaluate_annotated(counter.adapt(entry.image for entry in group[:34]), group)
         noted = np.mean([bool(result.note) for result in before.results])
-        rows[name] = {"images": len(group), "noted": noted, "mae": before.mae, "mae_adapted": after.mae}
+        rows[name] = {"images": len(group), "noted": noted, "mae": before.mae}
     record("shift", {"rows": rows})
 
 

@@ -1,6 +1,7 @@
 """A trained counter: counting, adapting, saving and loading."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,7 +33,8 @@ BUNDLED = KINDS
 STARTER = BUNDLED[0]
 IN_THE_GRAPH = {
     "architecture",
-    "surveyor", "arithmetic",
+    "surveyor",
+    "arithmetic",
     "preprocessing",
     "channels",
     "also_grey",
@@ -155,6 +157,11 @@ class Counter:
         It reads no more of them than pooling uses, so give them in a mixed order.
         """
         card, scaled = self.card, list[ScaledImage]()
+        if card.preprocessing.contrast == "local":
+            raise InputError(
+                "adapt is for models of the paper recipe, and would make this one worse. "
+                "Teach it with a few dots: sau-net train --from MODEL."
+            )
         for image in images:
             image = self.read(image)[0]
             scaled.append(ScaledImage(image, zoom_for(card.scale, image, diameter), card.preprocessing))
@@ -179,10 +186,16 @@ class Counter:
         )
 
     def export(self, out: str | PathLike, format: str = "savedmodel") -> None:
-        """Write a `savedmodel`, `keras` or `onnx` file that takes raw images."""
+        """Write a `savedmodel`, `keras`, `onnx` or `bioimageio` file that takes raw images."""
+        if format == "bioimageio":
+            from sau_net.nn.model_zoo import export_package
+
+            return export_package(self.card, self.name, partial(self.export, format="onnx"), Path(out))
         from sau_net.nn.serving import export_counter
 
-        export_counter(self.card, self.weights, self._surveyor and self._surveyor.weights, format, Path(out))
+        return export_counter(
+            self.card, self.weights, self._surveyor and self._surveyor.weights, format, Path(out)
+        )
 
     def _zoom(self, image: Image, diameter: float | None, surveyed: Survey | None) -> np.ndarray:
         if diameter is None and self._surveyor:

@@ -79,15 +79,13 @@ def _intervals(trials: Trials) -> Iterator[str]:
 
 def _shift(result: dict[str, Any]) -> Iterator[str]:
     if result:
-        yield "### Unfamiliar images, and `adapt`\n"
-        yield "The VGG model of one split on other images (`experiments/run_shift.py`).\n"
-        yield table(
-            ("Images", "Number", "Noted as unlike", "Mean absolute error", "After `adapt` on them"),
-            (
-                (name, row["images"], f"{row['noted']:.0%}", f"{row['mae']:.1f}", f"{row['mae_adapted']:.1f}")
-                for name, row in result["rows"].items()
-            ),
-        )
+        yield "### Unfamiliar images\n"
+        yield "The default VGG model of one split, on other images (`experiments/run_shift.py`).\n"
+        rows = [
+            (name, row["images"], f"{row['noted']:.0%}", f"{row['mae']:.1f}")
+            for name, row in result["rows"].items()
+        ]
+        yield table(("Images", "Number", "Noted as unlike", "Mean absolute error"), rows)
 
 
 def _volumes(result: dict[str, Any]) -> Iterator[str]:

@@ -31,7 +31,8 @@ def quantise(graph: bytes, tiles: Iterable[tuple[np.ndarray, np.ndarray]]) -> by
         nodes = [
             node.name
             for node in onnx.load(folded).graph.node
-            if node.op_type in ("Conv", "Relu", "MaxPool") and any(f"/{name}" in node.name + node.output[0] for name in QUANTISED)
+            if node.op_type in ("Conv", "Relu", "MaxPool")
+            and any(f"/{name}" in node.name + node.output[0] for name in QUANTISED)
         ]
         quantization.quantize_static(
             folded,

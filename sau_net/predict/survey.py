@@ -70,7 +70,10 @@ def survey(run: Run, card: Card, image: Image) -> Survey | None:
 
 def size_evidence(looks: Looks, ops: Any = np) -> Tensor:
     """The log chance of each of `DIAMETERS_PX`. A look's end bins stand for all sizes beyond them."""
-    chances = (ops.matmul(verdict[None, 1 : 1 + len(SIZE_BINS_PX)], _between_bins(zoom))[0] for zoom, verdict in looks.items())
+    chances = (
+        ops.matmul(verdict[None, 1 : 1 + len(SIZE_BINS_PX)], _between_bins(zoom))[0]
+        for zoom, verdict in looks.items()
+    )
     return sum(ops.log(chance + DOUBT) for chance in chances)
 
 

@@ -74,7 +74,9 @@ def train_general(
     )
 
 
-def assemble(counter: Trained, surveyor: Trained, kind_of_cell: str, typical: Sequence[Image] = ()) -> Counter:
+def assemble(
+    counter: Trained, surveyor: Trained, kind_of_cell: str, typical: Sequence[Image] = ()
+) -> Counter:
     """With `typical` images, the counter gets 8-bit arithmetic that suits them."""
     from sau_net.nn.graph import Runner
     from sau_net.nn.quantise import quantise
@@ -86,7 +88,9 @@ def assemble(counter: Trained, surveyor: Trained, kind_of_cell: str, typical: Se
     if not typical or not isinstance(run, Engine):
         return exact
     scaled = (exact.predict(exact.read(image)[0])[0].scaled for image in typical)
-    graph = quantise(run.graph, ((part.sample()[None, :256, :256].copy(), part.levels[None]) for part in scaled))
+    graph = quantise(
+        run.graph, ((part.sample()[None, :256, :256].copy(), part.levels[None]) for part in scaled)
+    )
     return Counter(card.model_copy(update={"arithmetic": "int8"}), weights, Engine(graph), looking)
 
 

@@ -1,5 +1,6 @@
 """Teaching a counter, and going on with more dots."""
 
+import hashlib
 import threading
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -207,7 +208,7 @@ class Learner:
             crops,
             lambda: plain_batches(scaled_images(examples, card), card, dotted_parts(examples)),
             log_dir=self._log_dir if last else None,
-            checkpoints=self._checkpoints / f"update-{self._updates}" if self._checkpoints and last else None,
+            checkpoints=self._checkpoints and self._checkpoints / _fingerprint(crops, weights),
         )
         card = finished(runner(card, weights), crops).model_copy(update={"recipe": asdict(recipe)})
         return Counter(card, pack_weights(weights), runner(card, weights))
@@ -229,6 +230,27 @@ class Learner:
         predicted, true = np.concatenate([(score.predicted, score.true) for score in scores], axis=1)
         error = float(np.abs(predicted - true).mean())
         return {"calibration": fit_calibration(predicted, true), "scores": {"cross_validated_mae": error}}
+
+
+def _fingerprint(crops: Crops, weights: "Weights") -> str:
+    """Of all that decides a fit, so that it never resumes from another's checkpoint."""
+    key = hashlib.sha256(
+        repr((crops.card, crops.recipe, crops.seed)).encode()
+        + b"".join(value.tobytes() for value in weights.values())
+    )
+    for example in crops.examples:
+        cells = example.cells
+        key.update(
+            b"".join(
+                [
+                    digest(example.image).encode(),
+                    cells.points.tobytes(),
+                    cells.classes.tobytes(),
+                    example.taught.tobytes(),
+                ]
+            )
+        )
+    return key.hexdigest()[:16]
 
 
 def _check_enough(examples: Sequence[Example], unseen: Sequence[int]) -> None:

@@ -116,6 +116,11 @@ def test_a_bundled_model_is_small_takes_grey_and_colour_and_is_saved_whole(name,
     )
 
 
+def test_adapt_refuses_a_model_that_it_would_harm(nuclei):
+    with pytest.raises(sau_net.InputError, match="paper recipe"):
+        nuclei.adapt([FIELD])
+
+
 @pytest.mark.parametrize("part", RECIPES)
 def test_training_pieces_fit_their_crop_and_have_their_dots_on_cells(part):
     fields = optics.simulated_fields("nuclei", 2, 0) + optics.simulated_fields("cells", 3, 0)

@@ -117,3 +117,14 @@ def test_calibration_scores_each_image_with_a_model_that_has_not_seen_it(folder,
         r.interval[0] - 1e-6 <= n <= r.interval[1] + 1e-6
         for r, n in zip(errors.results, errors.true, strict=True)
     )
+
+
+def test_adapt_takes_a_released_model_and_drops_its_calibration(folder, model_folder, tmp_path):
+    calibration = sau_net.fit_calibration(np.arange(1.0, 11), np.arange(2, 12))
+    sau_net.load(model_folder).changed(calibration=calibration).save(tmp_path / "model")
+    assert (
+        run("adapt", folder / "images", "--model", tmp_path / "model", "--out", tmp_path / "new").exit_code
+        == 0
+    )
+    result = sau_net.load(tmp_path / "new").count(folder / "images" / "8.tif")
+    assert (result.count, result.interval) == (pytest.approx(12, abs=3), None)
