@@ -171,7 +171,7 @@ def _surround(crop: _Crop) -> None:
     """A frame, a caption's strip, the corner that turning leaves, or an eyepiece's rim."""
     rng, canvas, kind, blur = crop.rng, crop.canvas(), crop.rng.random(), 0.0
     if kind < 0.5:
-        width = crop.length(0.03, 2.5)
+        width = crop.length(0.03, 2.5) if rng.random() < 0.5 else crop.length(0.15, 0.7)  # like a cut cell
         for turn in rng.permutation(4)[: rng.integers(1, 6)]:
             np.rot90(canvas, turn)[:width] = 255
     else:

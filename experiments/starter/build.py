@@ -19,19 +19,19 @@ COUNTER = replace(
     batch=6,
     crop_margin=0,
     window_weight=1,
-    steps=38_000,
+    steps=46_000,
     learning_rate=0.01,
     online_at=0.05,
     augmentation=replace(
         TUNED.augmentation,
         zoom=1,
         gain=2,
-        offset=0.2,
+        offset=0.35,
         noise=0.03,
         blur_px=0.5,
         warped=0,
         empty=0.05,
-        flawed=0.3,
+        flawed=0.4,
     ),
 )
 SURVEYOR = replace(
@@ -43,17 +43,12 @@ SURVEYOR = replace(
     batch=12,
     steps=34_000,
 )
-# A spread cell is several times as long as it is wide, so this network sees farther.
-WIDER = replace(COUNTER.architecture, widths=(16, 48, 96, 112), depths=(1, 2, 2, 1), decoder_depths=(1, 1, 1))
-RECIPES = {
-    "nuclei": COUNTER,
-    "cells": replace(COUNTER, architecture=WIDER, tile_margin=48, steps=33_000),
-    "surveyor": SURVEYOR,
-}
+CELLS = replace(COUNTER, steps=22_000, learning_rate=0.006, online_at=0)  # it goes on from `nuclei`
+RECIPES = {"nuclei": COUNTER, "cells": CELLS, "surveyor": SURVEYOR}
 # A typical nucleus is 11 µm across and a cell 18 µm, and either about 28 pixels.
 SCALES = {
     "nuclei": sau_net.Scale(zoom=(12 / 28,) * 2, spacing_um=(11 / 12,) * 2, diameter_px=12),
-    "cells": sau_net.Scale(zoom=(14 / 28,) * 2, spacing_um=(18 / 14,) * 2, diameter_px=14),
+    "cells": sau_net.Scale(zoom=(13 / 28,) * 2, spacing_um=(18 / 13,) * 2, diameter_px=13),
 }
 LAYOUTS = {
     "nuclei": {"nuclei": 600},
@@ -66,11 +61,12 @@ USES = 7  # of each piece, on average, with other flips, light and flaws
 def train(part: str, fields: list[Field], checkpoints: Path, steps: int | None = None, seed: int = 0) -> Any:
     """One of `RECIPES`, for `sau_net.assemble`."""
     recipe, scale = RECIPES[part], SCALES.get(part, SCALES["nuclei"])
-    steps = steps or recipe.steps
+    real, asked, steps = fields, steps, steps or recipe.steps
     assert steps and recipe.steps
     for model, layouts in LAYOUTS[part].items():
         fields = fields + simulated_fields(model, max(layouts * steps // recipe.steps, 2), seed)
     pieces = training_pieces(fields, part, recipe, scale.diameter_px, steps * recipe.batch // USES, seed)
+    start = train("nuclei", real, checkpoints, asked, seed) if part == "cells" else None
     return sau_net.train_general(
-        pieces, replace(recipe, steps=steps), scale, seed=seed, checkpoints=checkpoints / part
+        pieces, replace(recipe, steps=steps), scale, start=start, seed=seed, checkpoints=checkpoints / part
     )

@@ -11,6 +11,7 @@ from cellcore.nn.muon import KernelMuon
 from cellcore.nn.training import backend
 from sau_net.recipes import Recipe
 
+MUON_CLIP = 1  # one huge gradient would rule Muon's momentum, and steer it one way for hundreds of steps
 RADII_WEIGHT = 0.3
 WINDOW = 8  # values along each side of the windows whose counts are compared
 
@@ -59,7 +60,7 @@ def learning_rate(recipe: Recipe, step: int, steps: int) -> float:
 
 
 def compile_network(network: keras.Model, recipe: Recipe) -> None:
-    optimiser = (KernelMuon if recipe.muon else keras.optimizers.AdamW)(weight_decay=recipe.weight_decay)
+    optimiser = (KernelMuon if recipe.muon else keras.optimizers.AdamW)(weight_decay=recipe.weight_decay, global_clipnorm=MUON_CLIP if recipe.muon else None)
     losses, weights = (
         [keras.losses.BinaryCrossentropy(from_logits=True), *[choice_loss] * 3],
         [3, 1, 0.3, 0.2],

@@ -26,6 +26,7 @@ CLOSE, MIDDLE, FAR = 1, 1 / 3, 1 / 9  # zooms of the looks
 SMALL_PX = 15  # cells below this size need the close look, which costs most
 SPARSE = 0.002  # and so does an image in which less than this share seems to be cells
 DOUBT = 0.01  # added to each chance, so that no one look can rule a size out
+ROUGH = 0.6  # how far, in log size, the exact diameter may lie from the rough one
 FEWEST_CELLS = 0.6  # less than this is an empty field, whose size is not known
 WHOLE_PX, PIECE_PX, MOST_PIECES, ENOUGH_CELLS = 1200, 768, 192, 100
 
@@ -70,11 +71,15 @@ def survey(run: Run, card: Card, image: Image) -> Survey | None:
 
 def size_evidence(looks: Looks, ops: Any = np) -> Tensor:
     """The log chance of each of `DIAMETERS_PX`. A look's end bins stand for all sizes beyond them."""
-    chances = (
-        ops.matmul(verdict[None, 1 : 1 + len(SIZE_BINS_PX)], _between_bins(zoom))[0]
+    each = [
+        ops.log(ops.matmul(verdict[None, 1 : 1 + len(SIZE_BINS_PX)], _between_bins(zoom))[0] + DOUBT)
         for zoom, verdict in looks.items()
-    )
-    return sum(ops.log(chance + DOUBT) for chance in chances)
+    ]
+    # All looks agree on the rough size. The looks that show it best then tell it exactly.
+    rough = elect(sum(each), ops)
+    near = -(((np.log(DIAMETERS_PX) - ops.log(rough)) / ROUGH) ** 4)
+    weights = ops.maximum(1 - _from_best_size(looks, rough, ops) / float(np.log(3)), 0.02)
+    return near + ops.sum(ops.stack(each) * (weights / ops.sum(weights))[:, None], axis=0)
 
 
 def elect(evidence: Tensor, ops: Any = np) -> Tensor:
@@ -91,12 +96,15 @@ def needs_close_look(looks: Looks, ops: Any = np) -> Tensor:
 
 def clearest(looks: Looks, diameter: Tensor, ops: Any = np) -> Tensor:
     """The verdict of the look that shows cells of this diameter at the best size."""
-    apart = ops.abs(ops.log(np.array(list(looks), np.float32) * diameter / SIZE_BINS_PX[4]))
-    return ops.sum(ops.stack(list(looks.values())) * _highest(-apart, ops)[:, None], axis=0)
+    return ops.sum(ops.stack(list(looks.values())) * _highest(-_from_best_size(looks, diameter, ops), ops)[:, None], axis=0)
 
 
 def cells_in(covered_px: Tensor, diameter: Tensor) -> Tensor:
     return covered_px / (np.pi / 4 * diameter * diameter)
+
+
+def _from_best_size(looks: Looks, diameter: Tensor, ops: Any) -> Tensor:
+    return ops.abs(ops.log(np.array(list(looks), np.float32) * diameter / SIZE_BINS_PX[4]))
 
 
 @cache

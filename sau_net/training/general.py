@@ -41,7 +41,7 @@ class Piece:
 
 
 def train_general(
-    pieces: Sequence[Piece], recipe: Recipe, scale: Scale, *, seed: int = 0, checkpoints: Path | None = None
+    pieces: Sequence[Piece], recipe: Recipe, scale: Scale, *, start: Trained | None = None, seed: int = 0, checkpoints: Path | None = None
 ) -> Trained:
     """A counter or a surveyor, for `assemble`. `scale` holds the size at which cells are counted."""
     from sau_net.nn.trainer import Trainer
@@ -66,7 +66,7 @@ def train_general(
     )
     crops, trainer = _PieceCrops(pieces, card, recipe), Trainer(card, recipe)
     return card, trainer.fit(
-        trainer.fresh_weights(),
+        start[1] if start else trainer.fresh_weights(),
         recipe,
         crops,
         lambda: [crops(-k - 1)[0] for k in range(12)],
