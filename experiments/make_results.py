@@ -15,11 +15,11 @@ def pages() -> dict[Path, str]:
     from experiments.counting import results as counting
     from experiments.headlines import readme
     from experiments.markers import tables as markers
-    from experiments.outliner import tables as outliner
-    from experiments.teaching import tables as teaching
     from experiments.mil import tables as grading
+    from experiments.outliner import tables as outliner
     from experiments.speed import tables as speed
     from experiments.starter import tables as starter
+    from experiments.teaching import tables as teaching
 
     introduction = (
         "# Results\n\n`make results` writes this page from the files in `experiments/results/`. "

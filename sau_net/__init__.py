@@ -12,6 +12,8 @@ from sau_net.card import Scale
 from sau_net.counter import BUNDLED, Counter, load
 from sau_net.measure.channels import channel_names
 from sau_net.measure.intervals import fit_calibration
+from sau_net.measure.levels import Level
+from sau_net.measure.subtotals import Subtotal
 from sau_net.predict.points import find_points
 from sau_net.recipes import RECIPES, Recipe
 from sau_net.result import Result, choose_level
@@ -51,12 +53,14 @@ __all__ = [
     "Image",
     "InputError",
     "Learner",
+    "Level",
     "Note",
     "Piece",
     "Progress",
     "Recipe",
     "Result",
     "Scale",
+    "Subtotal",
     "assemble",
     "channel_names",
     "choose_level",

@@ -34,7 +34,7 @@ class Calibration(BaseModel, frozen=True):
     growth: float = 0.75  # between independent mistakes (0.5) and a misjudged image (1)
     largest: float  # of the counts seen; nothing says that the errors of larger ones average out
     images: int
-    smear_weight: float = 0  # the width grows by exp(`smear_weight` × the density's smear)
+    smear_weight: float = 0  # `width` × this × the density's smear is a further share of the count
 
 
 class Card(BaseModel, frozen=True, extra="forbid"):

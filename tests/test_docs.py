@@ -80,9 +80,12 @@ def test_the_teaching_page_runs_as_written(clone):
     assert (clone / "my_results/counts.csv").exists()
 
 
-def test_the_colonies_page_runs_as_written(clone):
-    run_page("docs/colonies.md")
-    assert list(clone.glob("*/coverage.csv"))
+@pytest.mark.parametrize(
+    ("page", "table"), [("colonies", "coverage"), ("outputs", "cells"), ("markers", "counts")]
+)
+def test_a_page_runs_as_written(clone, page, table):
+    run_page(f"docs/{page}.md")
+    assert list(clone.glob(f"*/{table}.csv"))
 
 
 @pytest.mark.download

@@ -1,11 +1,11 @@
 """Finding image files and reading them into arrays with known axes."""
 
 from cellcore.images.channels import check_channel_names, fit_channels, in_channel_order
-from cellcore.images.display import encode_png, thumbnail
 from cellcore.images.fields import join_fields
 from cellcore.images.finding import find_files, find_images, item_name
 from cellcore.images.image import Image, ReadOptions
 from cellcore.images.lazy import LazyArray, Pixels
+from cellcore.images.png import encode_png
 from cellcore.images.reading import Reader, as_image, open_images, read_image
 from cellcore.images.source import Source
 
@@ -27,5 +27,4 @@ __all__ = [
     "join_fields",
     "open_images",
     "read_image",
-    "thumbnail",
 ]

@@ -19,10 +19,6 @@ CHECKPOINT_S = 60
 LOG_POINTS = 50  # along each TensorBoard curve
 
 
-def seed_everything(seed: int) -> None:
-    keras.utils.set_random_seed(seed)
-
-
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Layers made inside get their seeds from `seed`, through `random`, whose state is then put back."""
@@ -50,7 +46,7 @@ def device() -> str:
     return "GPU" if keras.distribution.list_devices()[0].lower().startswith("gpu") else "CPU"
 
 
-def batches(batch_at: Callable[[int], Batch], steps: int, first: int = 0) -> Iterable[Batch]:
+def _batches(batch_at: Callable[[int], Batch], steps: int, first: int) -> Iterable[Batch]:
     """The batches from step `first` up to `steps`, made ahead of the network by tf.data."""
     if backend() != "tensorflow":
         return map(batch_at, range(first, steps))
@@ -126,7 +122,7 @@ class Logs:
 
 def fit(
     model: keras.Model,
-    batch_at: Callable[[int], Batch] | Iterable[Batch],
+    batch_at: Callable[[int], Batch],
     steps: int,
     *,
     first: int = 0,
@@ -143,9 +139,7 @@ def fit(
     saved = Checkpoint(checkpoint, model) if checkpoint else None
     first = max(first, saved.restore() if saved else 0)
     with progress(label, steps, first) as advance:
-        for step, batch in enumerate(
-            batches(batch_at, steps, first) if callable(batch_at) else batch_at, first + 1
-        ):
+        for step, batch in enumerate(_batches(batch_at, steps, first), first + 1):
             if rate_at:
                 model.optimizer.learning_rate = rate_at(step - 1)
             values = model.train_on_batch(*batch, return_dict=True)

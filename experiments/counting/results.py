@@ -7,7 +7,7 @@ from typing import Any
 
 from experiments.counting import tables
 from experiments.counting.benchmarks import BENCHMARKS
-from experiments.markdown import mean_and_spread, table
+from experiments.markdown import table
 from experiments.measurements import RESULTS, recorded
 
 TRIALS = RESULTS / "counting"

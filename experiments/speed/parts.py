@@ -13,8 +13,8 @@ from cellcore.errors import InputError
 from experiments.speed import inputs
 from experiments.speed.bench import HERE, MIL_NET, SAU_NET, Bench, Figures
 from experiments.speed.variants import features, stacks, vendors
-from mil_net.cli.outputs import SAVES
 
+SAVES = ("masks", "outlines", "overlay")
 HAS_AVX512 = "from numpy._core._multiarray_umath import __cpu_features__ as has; print(has['AVX512F'])"
 
 

@@ -65,7 +65,11 @@ class Field:
         if self.dots is not None:
             return len(self.dots)
         areas = self.areas[self.areas > 0]
-        least = 0 if self.set.folder in ("bbbc039", "simulated") or not len(areas) else DEBRIS_SHARE * np.median(areas)
+        least = (
+            0
+            if self.set.folder in ("bbbc039", "simulated") or not len(areas)
+            else DEBRIS_SHARE * np.median(areas)
+        )
         return int(np.sum(areas > least))
 
     @cached_property

@@ -60,7 +60,9 @@ def learning_rate(recipe: Recipe, step: int, steps: int) -> float:
 
 
 def compile_network(network: keras.Model, recipe: Recipe) -> None:
-    optimiser = (KernelMuon if recipe.muon else keras.optimizers.AdamW)(weight_decay=recipe.weight_decay, global_clipnorm=MUON_CLIP if recipe.muon else None)
+    optimiser = (KernelMuon if recipe.muon else keras.optimizers.AdamW)(
+        weight_decay=recipe.weight_decay, global_clipnorm=MUON_CLIP if recipe.muon else None
+    )
     losses, weights = (
         [keras.losses.BinaryCrossentropy(from_logits=True), *[choice_loss] * 3],
         [3, 1, 0.3, 0.2],

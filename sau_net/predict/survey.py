@@ -96,7 +96,10 @@ def needs_close_look(looks: Looks, ops: Any = np) -> Tensor:
 
 def clearest(looks: Looks, diameter: Tensor, ops: Any = np) -> Tensor:
     """The verdict of the look that shows cells of this diameter at the best size."""
-    return ops.sum(ops.stack(list(looks.values())) * _highest(-_from_best_size(looks, diameter, ops), ops)[:, None], axis=0)
+    return ops.sum(
+        ops.stack(list(looks.values())) * _highest(-_from_best_size(looks, diameter, ops), ops)[:, None],
+        axis=0,
+    )
 
 
 def cells_in(covered_px: Tensor, diameter: Tensor) -> Tensor:

@@ -106,7 +106,9 @@ def _relit(
         pixels = _blur(pixels, rng.uniform(0, changes.blur_px))
     gain = within(changes.gain, rng)
     pixels, contrast = pixels * (gain * within(changes.colour, rng, channels)), contrast * float(gain)
-    pixels += np.float32(changes.offset * contrast * (rng.standard_t(3) + 0.4 * rng.standard_normal(channels)))
+    pixels += np.float32(
+        changes.offset * contrast * (rng.standard_t(3) + 0.4 * rng.standard_normal(channels))
+    )
     if rng.random() < 0.15:  # uneven light
         pixels += smooth_noise(plane, rng.uniform(60, 200), rng)[..., None] * (
             contrast * log_uniform(0.1, 2, rng)

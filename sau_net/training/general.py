@@ -41,7 +41,13 @@ class Piece:
 
 
 def train_general(
-    pieces: Sequence[Piece], recipe: Recipe, scale: Scale, *, start: Trained | None = None, seed: int = 0, checkpoints: Path | None = None
+    pieces: Sequence[Piece],
+    recipe: Recipe,
+    scale: Scale,
+    *,
+    start: Trained | None = None,
+    seed: int = 0,
+    checkpoints: Path | None = None,
 ) -> Trained:
     """A counter or a surveyor, for `assemble`. `scale` holds the size at which cells are counted."""
     from sau_net.nn.trainer import Trainer
