@@ -19,7 +19,7 @@ setup(
         "cluster": ["dask[distributed]>=2025.1"],
         "dev": ["hypothesis>=6.120", "import-linter>=2.18", "mypy>=2.5", "pytest>=8.3", "ruff>=0.17"],
         "viewer": ["napari[pyqt6]>=0.10"],
-        "bioimageio": ["bioimageio.core>=0.11"],
+        "bioimageio": ["bioimageio.core>=0.11", "pydantic<2.14"],  # with 2.14, `bioimageio test` always fails
         "browser": ["playwright>=1.50"],
     },
     entry_points={
