@@ -154,9 +154,9 @@ class Dock(Panel):
             page = session.open(file, item, progress)
             return page, image_layers(page.image)
 
-        self._opening.start(read, lambda opened: self._show(*opened, saying))
+        self._opening.start(read, lambda opened: self._show(*opened, saying=saying))
 
-    def _show(self, page: Page, images: list[dict[str, Any]], saying: str | None) -> None:
+    def _show(self, page: Page, images: list[dict[str, Any]], *, saying: str | None) -> None:
         # She may have gone on clicking while it was counted.
         page = replace(page, marks=self.session.marks_of(page.name, page.image))
         self.page, self._place = page, (page.file, page.item)
@@ -211,7 +211,8 @@ class Dock(Panel):
 
     def _box_all(self) -> None:
         marks = self._shown.marks
-        self._edit_boxes([corners_of(box) for box in (*marks.boxes, (0, 0, *marks.shape[-2:]))])
+        height, width = marks.shape[-2:]
+        self._edit_boxes([corners_of(box) for box in (*marks.boxes, (0, 0, height, width))])
         self._use(CORRECT)
         self.say(f"{HINTS[CORRECT]} This image's count will be the number of your dots.")
 

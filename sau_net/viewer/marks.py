@@ -61,7 +61,7 @@ class Marks:
     def with_dots(self, dots: Dots) -> "Marks":
         return replace(self, dots=as_saved(dots, self.shape))
 
-    def clicked(self, point: Sequence[float], label: str, size: np.ndarray) -> "Marks":
+    def clicked(self, point: np.ndarray, label: str, size: np.ndarray) -> "Marks":
         """A click adds a dot in a box, gives a dot of another class this one, or takes a dot away."""
         place = np.array([point], float)
         (hit,) = _nearest(self.dots.points, place, size, ON_A_DOT)

@@ -13,6 +13,7 @@ import sau_net
 from sau_net.simulate import simulate_cells
 from sau_net.viewer.session import Session
 from sau_net.viewer.words import ADJUST, CORRECT, DRAW, OUTSIDE
+from tests.sau_net.drawn import drawn
 
 pytestmark = pytest.mark.viewer
 
@@ -228,3 +229,22 @@ def test_every_kind_of_image_is_shown_and_a_bad_file_is_passed(user, tmp_path, m
         assert dock.page.name == name and len(user.points("Model's points"))
     user.press(dock.previous)
     assert "time 2" in dock.count.text()
+
+
+def test_a_3d_model_shows_the_stack_and_a_click_lands_in_its_plane(user, tmp_path, monkeypatch):
+    (folder := tmp_path / "stacks").mkdir()
+    stack, points = simulate_cells((9, 64, 64), 4)
+    tifffile.imwrite(folder / "a.tif", stack, imagej=True, metadata={"axes": "ZYX"})
+    counter = SimpleNamespace(
+        card=SimpleNamespace(axes=3, channels=1), classes=(), count=lambda image, **_: drawn(points, image)
+    )
+    monkeypatch.setattr(sau_net, "load", lambda _: counter)
+    user.dock.start(Session([folder], "solid"))
+    user.wait()
+    user.drag((-2, -2), (66, 66))
+    user.viewer.dims.set_point(0, 2)
+    user.click((2, 60))
+    user.look("stack")
+    marks = Session([folder], "solid").open(0).marks
+    assert marks.is_whole and len(marks.dots.points) == 5
+    assert np.abs(marks.dots.points - (2, 2, 60)).max(axis=1).min() < 0.5
