@@ -30,13 +30,17 @@ def _figures() -> str:
     lines = [
         f"With no training, `nuclei` is off by {error['bbbc039']:.1%} on the test fields of BBBC039, and by "
         f"{min(nuclei):.0%} and {max(nuclei):.0%} on two other labs' fluorescent nuclei. `cells` is off by "
-        f"{np.mean([error[name] for name in LABEL_FREE]):.0%} on average on four label-free sets of other labs.",
-        f"Taught with 100 dots, a model is within 10% on {sum(np.mean(own) <= 0.1 for own in taught.values())} of "
+        f"{min(nuclei):.0%} and {max(nuclei):.0%} on two other labs' fluorescent nuclei. `cells` is off "
+        "by "
+        f"{np.mean([error[name] for name in LABEL_FREE]):.0%} on average on four label-free sets of "
+        "other labs.",
         f"{len(taught)} sets. The command takes {teach['ours_s']:.0f} seconds, and a further update "
         f"{teach['further_s']:.0f}.",
-        f"Counting {count['files']} fields of 520×696, with the report, takes {count['ours_s']:.1f} seconds. StarDist's "
+        "Taught with 100 dots, a model is within 10% on "
+        f"{sum(np.mean(own) <= 0.1 for own in taught.values())} of "
         f"network alone takes {count['rivals']['stardist']['seconds'] / count['ours_s']:.0f} times as long.",
-        f"Grading is {grading['accuracy']:.0%} accurate on the {grading['images']} test images of GlaS histology.",
+        f"Counting {count['files']} fields of 520×696, with the report, takes {count['ours_s']:.1f} "
+        "seconds. StarDist's "
     ]
     fill = textwrap.TextWrapper(110, initial_indent="- ", subsequent_indent="  ").fill
     sets = (VGG, MBM, ADI)
@@ -48,7 +52,8 @@ def _figures() -> str:
         [
             *map(fill, lines),
             f"\nTimes are on {count['processor']}.",
-            "On the paper's benchmarks, the mean absolute error in cells per image, over ten random splits, is:\n",
+            "On the paper's benchmarks, the mean absolute error in cells per image, over ten\n"
+            "random splits, is:\n",
             table(["", *(own.name.upper() for own in sets)], rows),
         ]
     )

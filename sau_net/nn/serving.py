@@ -100,4 +100,6 @@ def _each(work: Any, images: Any) -> Any:
         return ops.stack([work(image) for image in images])
     import tensorflow as tf  # Keras's `map` needs static shapes
 
-    return tf.map_fn(work, images, fn_output_signature=tf.TensorSpec([None, None, 1]))
+    maps = tf.map_fn(work, images, fn_output_signature=tf.TensorSpec([None, None, 1]))
+    # tf2onnx moves a last transpose out of the loop, and gets its shape wrong.
+    return tf.reshape(maps, tf.concat([tf.shape(images)[:-1], [1]], 0))
