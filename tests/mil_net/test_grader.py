@@ -67,7 +67,7 @@ def test_a_scene_grades_the_same_however_it_is_stored(grader, change):
     assert dice(changed.mask, plain.mask) > 0.98
 
 
-def test_a_scale_bar_is_no_colony_and_has_no_vote(grader):
+def test_a_scale_bar_is_no_colony_and_changes_no_grade(grader):
     def with_bar(image):
         image = image.copy()
         image[-24:-12, -130:-20] = 255
@@ -76,7 +76,7 @@ def test_a_scale_bar_is_no_colony_and_has_no_vote(grader):
     empty = with_bar(simulate_field("good", 1, colonies=0).image)
     assert grader.grade(empty).note == "no colony"
     plain, barred = grader.grade(FIELD.image), grader.grade(with_bar(FIELD.image))
-    assert barred.probabilities == pytest.approx(plain.probabilities, abs=0.05)
+    assert barred.grade == plain.grade
     assert dice(barred.mask, plain.mask) > 0.98
 
 

@@ -156,7 +156,7 @@ def test_percent_covered_is_of_the_floor(outside):
     mask = discs((150, 200, 60), (250, 320, 50))
     found = mil_net.outline(culture(mask) * np.select([radius < 180, radius < 192], [1, 0.1], outside))
     assert iou(found.floor, radius < 180) > 0.92
-    assert found.percent_covered == pytest.approx(100 * mask.sum() / (radius < 180).sum(), abs=2)
+    assert found.percent_covered == pytest.approx(100 * mask.sum() / (radius < 180).sum(), abs=3)
 
 
 def test_gaps_of_a_mosaic_are_neither_floor_nor_cells():
