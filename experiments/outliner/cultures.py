@@ -61,7 +61,7 @@ def scatter(rng: Rng, sprites: Sequence[np.ndarray], cell_px: float, fill: float
         if count and welcome[y, x] and total[y, x, 0] < 0.5:
             zoom = cell_px / SPRITE_CELL_PX * rng.lognormal(0, 0.2)
             angle = heading[y, x] + rng.normal(0, disorder)
-            window, sprite = placed(rng, sprites[rng.integers(len(sprites))], zoom, at, angle)
+            window, sprite = placed(rng, sprites[int(rng.integers(len(sprites)))], zoom, at, angle)
             if np.vdot(total[window][..., 0], sprite[..., 0]) <= overlap * sprite[..., 0].sum():
                 total[window] += sprite
                 count -= 1
@@ -128,7 +128,7 @@ def _blobs(rng: Rng, radius_px: float, fill: float) -> np.ndarray:
     discs = blank()
     for _ in range(1 + rng.poisson(fill * SIDE**2 / (3 * radius_px**2))):
         axes = 2 * radius_px * rng.lognormal(-0.2, 0.4) * rng.uniform(0.7, 1.2, 2)
-        cv2.ellipse(discs, (rng.uniform(0, SIDE, 2), axes, rng.uniform(0, 180)), 1, -1)
+        cv2.ellipse(discs, (rng.uniform(0, SIDE, 2).tolist(), axes.tolist(), rng.uniform(0, 180)), 1, -1)
     return _warped(rng, discs, radius_px * 0.7, rng.uniform(0.03, 0.25)) > 0.5
 
 
@@ -147,7 +147,7 @@ def _mosaic(rng: Rng, cell_px: float) -> tuple[np.ndarray, np.ndarray]:
     free[y, x] = 0
     distance, cell = cv2.distanceTransformWithLabels(free, cv2.DIST_L2, 5)
     matrix = np.diag([stretch, 1]) @ cv2.getRotationMatrix2D((side / 2, side / 2), 17, 1)
-    matrix[:, 2] -= (stretch * side / 2 - side / 2, 0)
+    matrix[0, 2] -= stretch * side / 2 - side / 2
     turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 180), 1)
     matrix = turn @ np.vstack([matrix, [0, 0, 1]])
     matrix[:, 2] -= (side - SIDE) / 2
@@ -182,7 +182,11 @@ def _sprite(shape: str, seed: int) -> np.ndarray:
     waves = rng.normal(size=orders.shape) * np.cos(orders * angle + rng.uniform(0, 7, orders.shape))
     ragged = rng.uniform(0, 0.06) if shape == "round" else rng.uniform(0.1, 0.35)
     reach = np.exp(ragged * (waves / orders).sum(axis=0))
-    tips = {"round": [], "spread": rng.uniform(-3, 3, rng.integers(4)), "spindle": [0, np.pi]}
+    tips = {
+        "round": np.empty(0),
+        "spread": rng.uniform(-3, 3, rng.integers(4)),
+        "spindle": np.array([0, np.pi]),
+    }
     for tip in tips.get(shape, rng.uniform(-3, 3, rng.integers(3, 7))):
         away = np.abs((angle - tip + np.pi) % (2 * np.pi) - np.pi)
         reach += rng.uniform(0.2, 0.7 if shape == "spread" else 1.5) * np.exp(-away / rng.uniform(0.08, 0.3))

@@ -60,18 +60,23 @@ def batch_at(fields: np.ndarray, step: int, crop_px: int, size: int) -> tuple[np
         crop = np.stack(
             [part[top : top + crop_px, left : left + crop_px] for part in (image, covered, floor)]
         )
-        crop = np.rot90(crop[:, :: rng.choice([-1, 1])], rng.integers(4), (1, 2)).astype(
+        crop = np.rot90(crop[:, :: rng.choice([-1, 1])], int(rng.integers(4)), (1, 2)).astype(
             np.float32, order="C"
         )
         light = light_level(image[::4, ::4]) * rng.lognormal(0.03, 0.08)
         inputs.append(contrasts(crop[0], light))
         maps = np.where(crop[1:] == UNKNOWN, np.nan, crop[1:] / FULL)
-        maps = sum(maps[:, y::2, x::2] for y in (0, 1) for x in (0, 1)) / 4
-        places = [maps[:, y::2, x::2] for y in (0, 1) for x in (0, 1)]
-        cells, floor = sum(places) / 4
+        maps = np.mean(_quarters(maps), axis=0)
+        places = _quarters(maps)
+        cells, floor = np.mean(places, axis=0)
         width = np.where(cells > 0.5, np.log2(cell_px), np.nan)
         targets.append(np.dstack([*(place[0] for place in places), floor, width]))
     return np.stack(inputs), np.nan_to_num(np.stack(targets), nan=-1).astype(np.float32)
+
+
+def _quarters(maps: np.ndarray) -> list[np.ndarray]:
+    """Each of the four places in the 2×2 squares of (map, y, x)."""
+    return [maps[:, y::2, x::2] for y in (0, 1) for x in (0, 1)]
 
 
 def loss(truth: Any, maps: Any) -> Any:

@@ -143,7 +143,7 @@ def _cut(rng: Rng, photo: Photo, zoom: float) -> tuple[np.ndarray, np.ndarray]:
     """A field from anywhere in a photo, turned by any angle, and mirrored where the photo ends."""
     light, covered = blur(photo.light, 0.4 / zoom), np.sign(photo.objects)
     centre = rng.uniform(0.2, 0.8, 2) * light.shape[::-1]
-    matrix = cv2.getRotationMatrix2D(centre, rng.uniform(0, 360), zoom)
+    matrix = np.asarray(cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(0, 360), zoom), float)
     matrix[:, 2] += SIDE / 2 - centre
     first, second = (
         cv2.warpAffine(layer, matrix, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REFLECT)

@@ -41,7 +41,7 @@ def filled(mask: np.ndarray, most_area: float) -> np.ndarray:
     )
     is_hole = stats[:, cv2.CC_STAT_AREA] < most_area
     is_hole[gaps[0, 0]] = False  # the surroundings
-    return mask | is_hole.take(gaps[1:-1, 1:-1])
+    return mask | is_hole.take(np.asarray(gaps[1:-1, 1:-1], np.int32))
 
 
 def _connected(mask: np.ndarray, least_area: float, top: int = 0, left: int = 0) -> Iterator[Piece]:
@@ -62,7 +62,7 @@ def _split(piece: Piece, least_area: float) -> list[Piece]:
     if (owners := _flood(depth, radius / step)) is None:
         return [piece]
     rows, columns = (np.arange(side) // step for side in piece.mask.shape)
-    parts = []
+    parts: list[Piece] = []
     for owner in range(1, owners.max() + 1):
         ys, xs = (np.flatnonzero((owners == owner).any(axis=axis)) for axis in (1, 0))
         box = np.s_[ys[0] * step : (ys[-1] + 1) * step, xs[0] * step : (xs[-1] + 1) * step]
@@ -81,8 +81,8 @@ def _flood(depth: np.ndarray, least_radius: float) -> np.ndarray | None:
     """
     owners, level, count = np.zeros(depth.shape, np.int32), NECK * float(depth.max()), 0
     while level >= NECK * least_radius:
-        number, islands = cv2.connectedComponents((depth >= level).view(np.uint8))
-        is_owned, is_high = np.zeros((2, number), bool)
+        islands = np.asarray(cv2.connectedComponents((depth >= level).view(np.uint8))[1], np.int32)
+        is_owned, is_high = np.zeros((2, islands.max() + 1), bool)
         is_owned[islands[owners > 0]], is_high[islands[NECK * depth >= level]] = True, True
         if count:
             owners = _nearest(owners) * is_owned[islands] if count > 1 else is_owned[islands].astype(np.int32)
