@@ -190,7 +190,7 @@ class Dock(Panel):
 
     def _offer_channels(self, page: Page) -> None:
         whole = page.image.all_channels()
-        together = whole.colour or self.session.counter.card.channels > 1
+        together = self.session.counts_together(whole)
         channels = ({None: "all channels"} if together else {}) | channel_words(whole)
         chosen = counted_channel(page.image, self.session.settings.channel)
         offer(self.channels, channels, chosen if chosen in channels else next(iter(channels)))
@@ -282,6 +282,8 @@ class Dock(Panel):
     def _teach(self) -> None:
         self.say("Learning. The first time takes longest. You can go on working.")
         self._working.start(self.session.teach, lambda said: self._go(*self._place, saying=said))
+
+    # 4. Markers are in `Measuring`.
 
     # 5. The model and the results
 

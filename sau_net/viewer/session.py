@@ -110,6 +110,11 @@ class Session:
             result, proposed, note = None, Dots(marks.dots.points[:0], ()), f"Not counted: {error}"
         return Page(file, item, len(reader.items), name, image, marks, proposed, result, note)
 
+    def counts_together(self, image: Image) -> bool:
+        """Whether the model can take all of the image's channels at once."""
+        card = self.counter.card
+        return image.colour or (card.channels > 1 and not card.also_grey)
+
     def marks_of(self, name: str, image: Image) -> Marks:
         return self.workspace.read_marks(name, image, self.classes[0])
 
@@ -203,7 +208,7 @@ class Session:
         image = reader.read(item)
         if len(image.shape) > self.counter.card.axes:
             self.settings.project = "max"
-        if image.channels > 1 and not (image.colour or self.counter.card.channels > 1):
+        if image.channels > 1 and not self.counts_together(image):
             self.settings.channel = "1"
             image = image.with_channel(1)
         image = sau_net.read_image(image, project=self._project)
