@@ -18,13 +18,14 @@ from qtpy.QtWidgets import QApplication, QFileDialog, QInputDialog
 import sau_net
 from sau_net import InputError, Progress
 from sau_net.viewer.channels import channel_words, counted_channel, image_layers
+from sau_net.viewer.doubt import SIDE
 from sau_net.viewer.jobs import Lane
 from sau_net.viewer.layers import Layers, colour_of
 from sau_net.viewer.marks import Marks, corners_of
 from sau_net.viewer.measuring import Measuring
 from sau_net.viewer.panel import Panel, offer
 from sau_net.viewer.session import OnProgress, Page, Session
-from sau_net.viewer.words import CORRECT, COUNTED, DRAW, HINTS, OUTSIDE, count_words
+from sau_net.viewer.words import CHECK, CORRECT, COUNTED, DRAW, HINTS, OUTSIDE, count_words
 
 
 class Dock(Panel):
@@ -73,6 +74,7 @@ class Dock(Panel):
             self.add_class.clicked: self._add_class,
             self.rename_class.clicked: self._rename_class,
             self.teach.clicked: self._teach,
+            self.suggest.clicked: self._suggest,
             self.markers.activated: lambda: self._measuring.choose_marker(self.session, self._shown),
             self.ring.clicked: self._draw,
             self.slider.valueChanged: lambda: self.level.setValue(
@@ -109,7 +111,8 @@ class Dock(Panel):
         for control in (self.open_button, self.models, self.channels, self.rename_class):
             control.setEnabled(not working)
         self.marking.setEnabled(page is not None)
-        self.calling.setEnabled(bool(page and page.result))
+        for control in (self.calling, self.suggest):
+            control.setEnabled(bool(page and page.result))
         for step in (self.teaching, self.finishing):
             step.setEnabled(has_images and not working)
         self.level_row.setVisible(self.markers.currentData() is not None)
@@ -145,7 +148,9 @@ class Dock(Panel):
         else:
             self._go((file + by) % self.files.count(), min(by, 0))
 
-    def _go(self, file: int, item: int, saying: str | None = None) -> None:
+    def _go(
+        self, file: int, item: int, saying: str | None = None, then: Callable[[], None] | None = None
+    ) -> None:
         session, self._place = self.session, (file, item)
         self.files.setCurrentIndex(file)
         self._offer_models()
@@ -154,7 +159,12 @@ class Dock(Panel):
             page = session.open(file, item, progress)
             return page, image_layers(page.image)
 
-        self._opening.start(read, lambda opened: self._show(*opened, saying=saying))
+        def show(opened: tuple[Page, list[dict[str, Any]]]) -> None:
+            self._show(*opened, saying=saying)
+            if then:
+                then()
+
+        self._opening.start(read, show)
 
     def _show(self, page: Page, images: list[dict[str, Any]], *, saying: str | None) -> None:
         # She may have gone on clicking while it was counted.
@@ -282,6 +292,15 @@ class Dock(Panel):
     def _teach(self) -> None:
         self.say("Learning. The first time takes longest. You can go on working.")
         self._working.start(self.session.teach, lambda said: self._go(*self._place, saying=said))
+
+    def _suggest(self) -> None:
+        side = round(SIDE * self._shown.cell_size[-1])
+
+        def found(file: int, item: int, place: np.ndarray) -> None:
+            self._tool = DRAW
+            self._go(file, item, CHECK, partial(self.layers.zoom_to, place, side))
+
+        self._working.start(partial(self.session.next_place, side), lambda where: found(*where))
 
     # 4. Markers are in `Measuring`.
 

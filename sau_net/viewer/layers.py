@@ -91,6 +91,12 @@ class Layers(QObject):
         self[POSITIVE].size = 1.15 * size
         self[POSITIVE].selected_data = set()
 
+    def zoom_to(self, place: np.ndarray, side: int) -> None:
+        """So that a box of this side round (y, x) fills about half the view."""
+        self._viewer.reset_view()
+        camera = self._viewer.scene.camera
+        camera.center, camera.zoom = tuple(place), camera.zoom * max(min(self._shape[-2:]) / (2 * side), 1)
+
     def use(self, tool: str) -> None:
         self._restore()
         self[BOXES].visible = self[DOTS].visible = True

@@ -39,7 +39,7 @@ class Panel(QWidget):
             QPushButton("Add…"),
             QPushButton("Rename…"),
         )
-        self.teach = QPushButton("Teach")
+        self.teach, self.suggest = QPushButton("Teach"), QPushButton("Show me where to check")
 
         self.markers, self.ring = _choice(), QCheckBox("round the cell")
         self.slider, self.level, self.share = QSlider(Qt.Orientation.Horizontal), QDoubleSpinBox(), _text()
@@ -62,7 +62,7 @@ class Panel(QWidget):
             self.whole,
             _row(QLabel("Class"), self.classes, self.add_class, self.rename_class),
         )
-        self.teaching = _column(_heading("3. Learn from all boxes"), self.teach)
+        self.teaching = _column(_heading("3. Learn from all boxes"), _row(self.teach, self.suggest))
         self.calling = _column(
             _heading("4. Set a marker's level, if you have one"),
             _row(self.markers, self.ring),

@@ -1,6 +1,7 @@
 """All that the window does, without the window: opening images, keeping marks, teaching and counting."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -12,12 +13,14 @@ import sau_net
 from cellcore.images import Reader, ReadOptions, find_images, item_name
 from cellcore.images.finding import input_root, item_suffix
 from sau_net import Dots, Image, InputError, Progress, Result
+from sau_net.viewer.doubt import least_sure
 from sau_net.viewer.marks import Marks, classed, joined
 from sau_net.viewer.workspace import MarkerLevel, Workspace, default_folder
 
 OnProgress = Callable[[Progress], object]
 
 FIRST_CLASS = "cell"
+SEARCHED = 6  # files, for the next place to check
 USUAL_CELL_PX = 12.0  # sizes the dots of an image that could not be counted
 
 
@@ -172,6 +175,24 @@ class Session:
         if missed := ", ".join(counter.card.unlearnt):
             return f"{said} It still misses your own dots ({missed}): see that each cell in a box has one."
         return f"{said} Where it is still wrong, draw another box."
+
+    def next_place(
+        self, side: int, progress: OnProgress, seed: int | None = None
+    ) -> tuple[int, int, np.ndarray]:
+        """The file, item and (y, x) of the box of this `side` that is least sure, among a few images."""
+        rng, found = np.random.default_rng(seed), []
+        files = rng.permutation(len(self.sources))[:SEARCHED].tolist()
+        for done, file in enumerate(files):
+            progress(Progress("Searching", done, len(files)))
+            with suppress(InputError):  # stepping to such an image says what is wrong with it
+                reader = self._reader(file)
+                image = self._image(reader, item := int(rng.integers(len(reader.items))))
+                boxes = self.marks_of(item_name(reader.source, image), image).boxes
+                found.append((*least_sure(self.counter, image, boxes, side, rng), file, item))
+        if not (free := [entry for entry in found if entry[0] >= 0]):
+            raise InputError("The images that were searched have no place left to check.")
+        _, place, file, item = max(free, key=lambda entry: entry[0])
+        return file, item, place
 
     def count_folder(self, progress: OnProgress | None = None) -> int:
         """Returns the exit status that `sau-net count` would have."""

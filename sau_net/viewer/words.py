@@ -10,6 +10,9 @@ HINTS = {
     CORRECT: "In the box, click each cell that has no dot, and each wrong dot. Then press Teach.",
     ADJUST: "Click a box. Then drag it or its corners, or press Delete.",
 }
+CHECK = (
+    "The model is unsure in the middle of this view. Drag a box there, some six cells wide, and correct it."
+)
 OUTSIDE = f"Only dots in a box can be corrected. Press “{DRAW}”, and drag one over these cells."
 # By the exit status of the count.
 COUNTED = (

@@ -181,3 +181,14 @@ def test_without_napari_the_command_says_what_to_install(images, monkeypatch):
     monkeypatch.setitem(sys.modules, "napari", None)
     result = CliRunner().invoke(app, ["view", str(images)])
     assert result.exit_code == 2 and "[viewer]" in result.output
+
+
+def test_the_next_place_is_clear_of_the_boxes(images):
+    session = Session([images])
+    box(session, session.open(0), WHOLE)
+    page = box(session, session.open(1), (0, 0, 128, 80))
+    file, item, (_, x) = session.next_place(40, print, seed=0)
+    assert (file, item) == (1, 0) and x >= 100
+    box(session, page, WHOLE)
+    with pytest.raises(sau_net.InputError, match="no place left"):
+        session.next_place(40, print, seed=0)

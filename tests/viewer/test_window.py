@@ -12,7 +12,7 @@ import tifffile
 import sau_net
 from sau_net.simulate import simulate_cells
 from sau_net.viewer.session import Session
-from sau_net.viewer.words import ADJUST, CORRECT, DRAW, OUTSIDE
+from sau_net.viewer.words import ADJUST, CHECK, CORRECT, DRAW, OUTSIDE
 from tests.sau_net.drawn import drawn
 
 pytestmark = pytest.mark.viewer
@@ -248,3 +248,13 @@ def test_a_3d_model_shows_the_stack_and_a_click_lands_in_its_plane(user, tmp_pat
     marks = Session([folder], "solid").open(0).marks
     assert marks.is_whole and len(marks.dots.points) == 5
     assert np.abs(marks.dots.points - (2, 2, 60)).max(axis=1).min() < 0.5
+
+
+def test_the_view_goes_to_the_place_to_check(user, images):
+    user.dock.start(Session([images]))
+    user.wait()
+    user.press(user.dock.whole)
+    user.press(user.dock.suggest)
+    user.look("suggested")
+    assert user.dock.page.name == "day 2/b.tif" and user.dock.tools[DRAW].isChecked()
+    assert user.dock.message.text() == CHECK
