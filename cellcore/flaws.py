@@ -204,5 +204,5 @@ def _seam(crop: _Crop) -> None:
 _FLAWS: tuple[Callable[[_Crop], None], ...] = (
     *(_fibre, _blob, _specks, _lines, _seam) * 2,
     *(_text, _surround, _surround) * 3,
-    *(_bubble, _banding, _arrow),
+    *(_blob, _blob, _bubble, _banding, _arrow),
 )

@@ -27,20 +27,18 @@ def _figures() -> str:
     for row in recorded("teaching")["rows"]:
         taught.setdefault(row["set"], []).append(row["errors"]["100"])
     grading = recorded("mil/quality-glas")["labels_only"]
+    label_free = np.mean([error[name] for name in LABEL_FREE])
+    within = sum(np.mean(own) <= 0.1 for own in taught.values())
+    ratio = count["rivals"]["stardist"]["seconds"] / count["ours_s"]
     lines = [
         f"With no training, `nuclei` is off by {error['bbbc039']:.1%} on the test fields of BBBC039, and by "
         f"{min(nuclei):.0%} and {max(nuclei):.0%} on two other labs' fluorescent nuclei. `cells` is off by "
-        f"{min(nuclei):.0%} and {max(nuclei):.0%} on two other labs' fluorescent nuclei. `cells` is off "
-        "by "
-        f"{np.mean([error[name] for name in LABEL_FREE]):.0%} on average on four label-free sets of "
-        "other labs.",
-        f"{len(taught)} sets. The command takes {teach['ours_s']:.0f} seconds, and a further update "
-        f"{teach['further_s']:.0f}.",
-        "Taught with 100 dots, a model is within 10% on "
-        f"{sum(np.mean(own) <= 0.1 for own in taught.values())} of "
-        f"network alone takes {count['rivals']['stardist']['seconds'] / count['ours_s']:.0f} times as long.",
-        f"Counting {count['files']} fields of 520×696, with the report, takes {count['ours_s']:.1f} "
-        "seconds. StarDist's "
+        f"{label_free:.0%} on average on four label-free sets of other labs.",
+        f"Taught with 100 dots, a model is within 10% on {within} of {len(taught)} sets. The command takes "
+        f"{teach['ours_s']:.0f} seconds, and a further update {teach['further_s']:.0f}.",
+        f"Counting {count['files']} fields of 520×696, with the report, takes {count['ours_s']:.1f} seconds. "
+        f"StarDist's network alone takes {ratio:.1f} times as long.",
+        f"Grading is {grading['accuracy']:.0%} accurate on the {grading['images']} test images of GlaS.",
     ]
     fill = textwrap.TextWrapper(110, initial_indent="- ", subsequent_indent="  ").fill
     sets = (VGG, MBM, ADI)

@@ -30,7 +30,7 @@ COUNTER = replace(
         noise=0.03,
         blur_px=0.5,
         warped=0,
-        empty=0.05,
+        empty=0.08,
         flawed=0.4,
     ),
 )
@@ -41,9 +41,9 @@ SURVEYOR = replace(
         TUNED.architecture, widths=(16, 32, 64, 80), depths=(0, 1, 2, 2), decoder_depths=(), surveys=True
     ),
     batch=12,
-    steps=34_000,
+    steps=38_000,
 )
-CELLS = replace(COUNTER, steps=22_000, learning_rate=0.006, online_at=0)  # it goes on from `nuclei`
+CELLS = replace(COUNTER, steps=17_000, learning_rate=0.005, online_at=0)  # it goes on from `nuclei`
 RECIPES = {"nuclei": COUNTER, "cells": CELLS, "surveyor": SURVEYOR}
 # A typical nucleus is 11 µm across and a cell 18 µm, and either about 28 pixels.
 SCALES = {
@@ -52,7 +52,7 @@ SCALES = {
 }
 LAYOUTS = {
     "nuclei": {"nuclei": 600},
-    "cells": {"cells": 1500, "nuclei": 40},
+    "cells": {"cells": 1200, "nuclei": 40},
     "surveyor": {"cells": 900, "nuclei": 350},
 }
 USES = 7  # of each piece, on average, with other flips, light and flaws

@@ -12,6 +12,7 @@ from cellcore.nn.training import backend
 from sau_net.recipes import Recipe
 
 MUON_CLIP = 1  # one huge gradient would rule Muon's momentum, and steer it one way for hundreds of steps
+DEEPEST, DEPTH_WEIGHT = 1, 0.05  # how far below zero the output may go freely, and the cost of more
 RADII_WEIGHT = 0.3
 WINDOW = 8  # values along each side of the windows whose counts are compared
 
@@ -29,6 +30,8 @@ def density_loss(scale: float, window_weight: float = 0, leak: float = 0) -> Cal
         rectified += leak * ((output - rectified) - ops.stop_gradient(output - rectified))
         error = (rectified - scale * target[..., :-1]) * target[..., -1:]
         total = ops.mean(ops.square(error))
+        if leak:  # or a window that counts too many would push its background down without end
+            total += DEPTH_WEIGHT * ops.mean(ops.square(ops.relu(-output - DEEPEST)))
         if window_weight:
             local = ops.average_pool(error, WINDOW, WINDOW // 2, padding="same")
             total += window_weight * ops.mean(ops.sqrt(ops.square(local) + 1e-5))  # |local|, smooth at 0

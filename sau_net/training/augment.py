@@ -130,17 +130,19 @@ def empty_field(shape: Sequence[int], card: Card, rng: np.random.Generator) -> n
     )
     level = log_uniform(0.01, 20 if rng.random() < 0.5 else 20000, rng)
     raw = rng.poisson(level * light.clip(0), (*shape[:-1], channels)).astype(np.float32)
-    if len(shape) == 3 and channels in (1, 3) and rng.random() < 0.4:
-        raw = _once_a_jpeg(raw, np.sqrt(level), rng)
-    return _in_own_units(np.broadcast_to(_blur(raw, rng.choice([0, 0, 1.2, 4]) * rng.random()), shape), card)
+    if len(shape) == 3 and channels in (1, 3) and rng.random() < 0.5:
+        raw = _once_a_jpeg(raw if rng.random() < 0.3 else 0 * raw, np.sqrt(level), rng)
+    else:
+        raw = _blur(raw, rng.choice([0, 0, 1.2, 4]) * rng.random())
+    return _in_own_units(np.broadcast_to(raw, shape), card)
 
 
 def _once_a_jpeg(raw: np.ndarray, noise: float, rng: np.random.Generator) -> np.ndarray:
     """JPEG's blocks are 8 pixels of the file, which the crop shows at another size."""
-    zoom = log_uniform(0.3, 1.5, rng)
+    zoom = log_uniform(0.3, 2, rng)
     height, width = (round(size / zoom) + 8 for size in raw.shape[:2])
     large = resize(raw, (height, width)) + rng.normal(0, noise, (height, width, raw.shape[-1]))
-    large[0, 0] += noise * log_uniform(20, 200, rng)  # sets the exposure
+    large[0, 0] += noise * log_uniform(20, 250, rng)  # sets the exposure
     return resize(compressed(large, rng)[8:, 8:], raw.shape[:2])
 
 

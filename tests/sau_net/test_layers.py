@@ -1,6 +1,7 @@
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from cellcore.nn.export import load_weights, weights_of
 from cellcore.nn.muon import orthogonalise
@@ -95,8 +96,18 @@ def test_loss_is_the_scaled_l2_of_the_weighted_pixels():
         abs(random(2, 8, 8, 1, seed=1)),
         random(2, 8, 8, 1, seed=2) > 0,
     )
-    loss = density_loss(100, leak=0.3)(np.concatenate([density, weight], -1), output)
+    loss = density_loss(100)(np.concatenate([density, weight], -1), output)
     assert float(loss) == pytest.approx(np.mean(weight * (output.clip(0) - 100 * density) ** 2), rel=1e-5)
+
+
+def test_with_a_leak_a_window_that_counts_too_many_does_not_sink_its_background_without_end():
+    def slope_at_depth(depth):
+        output = tf.Variable(np.where(np.arange(64).reshape(1, 8, 8, 1) == 30, 5, -depth).astype(np.float32))
+        with tf.GradientTape() as tape:
+            loss = density_loss(10, window_weight=2, leak=0.3)(np.float32([0, 1]) * np.ones((1, 8, 8, 2), np.float32), output)
+        return tape.gradient(loss, output).numpy()[0, 3, 3, 0]
+
+    assert slope_at_depth(0.5) > 0 > slope_at_depth(30)
 
 
 def test_paper_learning_rate_restarts_at_steps_50_and_150():
