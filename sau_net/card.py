@@ -16,6 +16,7 @@ class Preprocessing(BaseModel, frozen=True):
     contrast: Contrast
     levels: tuple[tuple[float, ...], ...] | None = None  # the mean and deviation of `fixed` contrast
     light_ground: bool = False  # for `image` contrast: the background is the bright tenth, not the median
+    unit_by_channel: bool = False  # for `local` contrast: each channel has its own noise, as colours have not
     retouch: bool = False  # scale bars, blank borders and hot pixels are painted over first
 
 

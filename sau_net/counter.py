@@ -13,7 +13,14 @@ from cellcore.annotations import as_regions
 from cellcore.console import OnProgress, reporting_to
 from cellcore.engine import Engine, cores
 from cellcore.errors import InputError
-from cellcore.images import Image, check_channel_names, fit_channels, in_channel_order, read_image
+from cellcore.images import (
+    Image,
+    check_channel_names,
+    fit_channels,
+    in_channel_order,
+    is_one_tint,
+    read_image,
+)
 from cellcore.model_folder import load_model, save_model
 from cellcore.notes import Note
 from sau_net.card import KIND, Card
@@ -127,7 +134,7 @@ class Counter:
 
             image = without_artefacts(image)
         image = in_channel_order(image, card.channel_names)
-        grey = card.also_grey and not image.colour
+        grey = card.also_grey and (not image.colour or is_one_tint(image))
         fitted = fit_channels(image, 1 if grey else card.channels, card.colour and not grey, card.axes)
         check_channel_names(fitted[0], card.channel_names)
         return fitted
@@ -135,8 +142,10 @@ class Counter:
     def predict(self, image: Image, diameter: float | None = None) -> tuple[Prediction, Survey | None]:
         """What the networks make of an image that `read` gave."""
         surveyed = survey(self._surveyor.run, self.card, image) if self._surveyor else None
-        scaled = ScaledImage(image, self._zoom(image, diameter, surveyed), self.card.preprocessing)
-        return predict(self._run, self.card, scaled, self._threads), surveyed
+        return self.predict_at(image, self._zoom(image, diameter, surveyed)), surveyed
+
+    def predict_at(self, image: Image, zoom: np.ndarray) -> Prediction:
+        return predict(self._run, self.card, ScaledImage(image, zoom, self.card.preprocessing), self._threads)
 
     def changed(self, **fields: Any) -> "Counter":
         """The same graph with other card fields, such as `scale`, `tile` or `calibration`."""

@@ -1,6 +1,6 @@
 """Finding image files and reading them into arrays with known axes."""
 
-from cellcore.images.channels import check_channel_names, fit_channels, in_channel_order
+from cellcore.images.channels import check_channel_names, fit_channels, in_channel_order, is_one_tint
 from cellcore.images.fields import join_fields
 from cellcore.images.finding import find_files, find_images, item_name
 from cellcore.images.image import Image, ReadOptions
@@ -23,6 +23,7 @@ __all__ = [
     "find_images",
     "fit_channels",
     "in_channel_order",
+    "is_one_tint",
     "item_name",
     "join_fields",
     "open_images",

@@ -93,14 +93,30 @@ def grey(values: np.ndarray) -> np.ndarray:
     return (values[..., 0:1].astype(np.float32) + values[..., 1:2] + values[..., 2:3]) / np.float32(3)
 
 
+def is_one_tint(image: Image) -> bool:
+    """Whether a colour image is one signal on a dark ground, shown through a colour."""
+    sample = _colours(image)
+    return sample is not None and not _is_light(sample) and _along_one_line(sample)
+
+
 def _suits_grey(image: Image) -> bool:
     """Whether the image is a stain on a light ground, or one signal shown through a colour."""
+    sample = _colours(image)
+    return sample is not None and (_is_light(sample) or _along_one_line(sample))
+
+
+def _colours(image: Image) -> np.ndarray | None:
     if not isinstance(image.pixels, np.ndarray):
-        return False  # telling would take a pass over the whole file
+        return None  # telling would take a pass over the whole file
     colours = image.pixels.reshape(-1, 3)
     sample = colours[:: len(colours) // 8192 | 1].astype(np.float64)
-    sample = sample[np.isfinite(sample).all(axis=1)]
-    if len(sample) < 2 or np.median(sample.min(axis=1)) > _LIGHT * sample.max():
-        return True
+    return sample[np.isfinite(sample).all(axis=1)]
+
+
+def _is_light(sample: np.ndarray) -> bool:
+    return len(sample) < 2 or bool(np.median(sample.min(axis=1)) > _LIGHT * sample.max())
+
+
+def _along_one_line(sample: np.ndarray) -> bool:
     _, second, first = np.linalg.eigvalsh(np.cov(sample.T))
     return bool(second <= _TINT_SPREAD**2 * first)

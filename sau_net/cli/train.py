@@ -54,12 +54,14 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Train a counter on images with one dot on each cell."""
+    from sau_net.training.planning import dots_in
+
     check_destination(out, overwrite=overwrite)
     logs = new_log_folder(out)
     learner = sau_net.Learner(start, recipe=recipe, steps=steps, seed=seed, log_dir=logs)
     options = ReadOptions(axes, channel, project, pixel_size)
     dotted = load_annotated(images, dots, options, regions=regions, are_masks=are_masks, pattern=pattern)
-    say(f"Training on {len(dotted)} image(s), {sum(len(entry.dots.points) for entry in dotted)} dots.")
+    say(f"Training on {len(dotted)} image(s), {dots_in(dotted)} dots.")
     say(f'To watch it: tensorboard --logdir "{logs.parent}"')
     counter = learner.update(dotted, calibrate=calibrate)
     counter.save(out, overwrite=overwrite)

@@ -32,7 +32,7 @@ def doubts(card: Card, seen: Prediction, surveyed: Survey | None) -> list[Note]:
 
 
 def _about_the_image(card: Card, seen: Prediction, surveyed: Survey | None) -> Note | None:
-    if seen.scaled.is_blank:
+    if seen.counts.sum() < 1 and seen.scaled.is_blank:
         return BLANK
     if surveyed and surveyed.cells >= FEWEST_CELLS:
         if surveyed.conditions["fine"] < SURE_SHARE:

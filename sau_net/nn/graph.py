@@ -101,7 +101,7 @@ def tile_graph(network: keras.Model, card: Card) -> keras.Model:
         return keras.Model([images, levels], {"survey": Verdict()(network(prepared), prepared, images)})
     outputs = {"density": network.outputs[0], "features": mean_features(network)}
     if shape.rays:  # as shares of a typical radius
-        outputs["radii"] = ops.exp(network.outputs[1])
+        outputs["radii"] = ops.exp(ops.minimum(network.outputs[1], 3.0))
     outputs = keras.Model(network.input, outputs)(prepared)
     finish = Finish(
         shape.stride, card.faint_output, card.least_peak, len(card.cells_per_output), name="finish"

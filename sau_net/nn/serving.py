@@ -62,19 +62,23 @@ class Serving(keras.Model):
         looks = {zoom: self.look([view, self.levels(view)])["survey"][0] for zoom, view in views.items()}
         closer = looks | {survey.CLOSE: self.look([image, self.levels(image)])["survey"][0]}
         area = ops.cast(ops.shape(image)[1] * ops.shape(image)[2], "float32")
+        side = ops.cast(ops.minimum(ops.shape(image)[1], ops.shape(image)[2]), "float32")
 
         def judged(looks: survey.Looks) -> Any:
-            diameter = survey.elect(survey.size_evidence(looks, ops), ops)
+            diameter = survey.elect(survey.size_evidence(looks, side, ops), ops)
             cells = survey.cells_in(survey.clearest(looks, diameter, ops)[0] * area, diameter)
             return ops.where(cells < survey.FEWEST_CELLS, usual, diameter)
 
-        return ops.where(survey.needs_close_look(looks, ops), judged(closer), judged(looks))
+        return ops.where(survey.needs_close_look(looks, side, ops), judged(closer), judged(looks))
 
     def get_config(self) -> dict[str, Any]:
         return {"card": self.describe().model_dump(mode="json", exclude={"familiar"}), "name": self.name}
 
     def _density(self, images: Any, diameter: Any) -> Any:
-        resized = self.resize(images, diameter)
+        missing, space = ops.isnan(images), tuple(range(1, len(images.shape) - 1))
+        known, share = ops.where(missing, 0.0, images), ops.cast(missing, "float32")
+        mean = ops.sum(known, space, keepdims=True) / ops.maximum(ops.sum(1 - share, space, keepdims=True), 1)
+        resized = self.resize(known + share * mean, diameter)
         density = self.tile([resized, self.levels(resized)])["density"]
         return at_full_size(density, resized, images, self.describe().architecture.stride)
 
@@ -100,6 +104,10 @@ def _each(work: Any, images: Any) -> Any:
         return ops.stack([work(image) for image in images])
     import tensorflow as tf  # Keras's `map` needs static shapes
 
-    maps = tf.map_fn(work, images, fn_output_signature=tf.TensorSpec([None, None, 1]))
+    maps = tf.map_fn(
+        tf.autograph.experimental.do_not_convert(work),
+        images,
+        fn_output_signature=tf.TensorSpec([None, None, 1]),
+    )
     # tf2onnx moves a last transpose out of the loop, and gets its shape wrong.
     return tf.reshape(maps, tf.concat([tf.shape(images)[:-1], [1]], 0))

@@ -24,7 +24,7 @@ LAST = 1e30  # sorts after every pixel value
 def measure_levels(images: Tensor, preprocessing: Preprocessing, ops: Any = np) -> Tensor:
     """images: (batch, [z,] y, x, channel) float32 → (batch, 2, channel): background, then unit."""
     if preprocessing.contrast == "local":
-        return _noise_levels(images, ops)
+        return _noise_levels(images, ops, preprocessing.unit_by_channel)
     if preprocessing.contrast == "image":
         return _contrast_levels(images, ops, preprocessing.light_ground)
     return ops.tile(np.array([preprocessing.levels], np.float32), (ops.shape(images)[0], 1, 1))
@@ -36,7 +36,7 @@ def in_units(images: Tensor, levels: Tensor) -> Tensor:
     return (images - levels[:, 0, *spread]) / levels[:, 1, *spread]
 
 
-def _noise_levels(images: Tensor, ops: Any) -> Tensor:
+def _noise_levels(images: Tensor, ops: Any, by_channel: bool) -> Tensor:
     """The median and the noise, which no flaw of a part of the image can move far.
 
     Flat pixels have no say: padding, saturation and a clipped background would put the noise at zero.
@@ -45,8 +45,13 @@ def _noise_levels(images: Tensor, ops: Any) -> Tensor:
     coarse = ops.moveaxis(images[..., ::2, ::2, :], -1, 1)
     a, b, c, d = coarse[..., :-1, :-1], coarse[..., :-1, 1:], coarse[..., 1:, :-1], coarse[..., 1:, 1:]
     values, grain = (ops.reshape(part, (batch, channels, -1)) for part in (a, (a - b - c + d) / 2))
-    grain = ops.sqrt(ops.mean(grain * grain, axis=1, keepdims=True))
-    rough = grain > 1e-6 * ops.max(ops.abs(values), axis=1, keepdims=True)  # false for NaN too
+    grain, size = ops.abs(grain), ops.abs(values)
+    if not by_channel:
+        grain, size = (
+            ops.sqrt(ops.mean(grain * grain, axis=1, keepdims=True)),
+            ops.max(size, axis=1, keepdims=True),
+        )
+    rough = grain > 1e-6 * size  # false for NaN too
 
     def band_mean(quantity: Tensor, low: float, high: float) -> Tensor:
         ordered = ops.sort(ops.where(rough, quantity, np.float32(LAST)), axis=-1)

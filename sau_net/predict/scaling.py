@@ -17,6 +17,7 @@ from sau_net.predict.levels import measure_levels
 ZOOM_RANGE = (1 / 64, 8)
 SAME_SIZE = 0.02  # a zoom this near 1 is not worth the blur of resizing
 JPEG_CONTRAST = 8  # the least `image` contrast, in grey levels: JPEG hides the grain that sets its floor
+READ_PIXELS = 2**25  # a larger part of an image is read and shrunk in halves
 SAMPLE_PIXELS = 2**23  # levels come from at most this many pixels
 SAMPLE_BLOCK_PIXELS = 2**16
 
@@ -67,13 +68,26 @@ class ScaledImage:
         """
         if self._whole is not None:
             return self._whole[window]
-        source, valid = self.source(window), self.image.valid
-        pixels = self.image.pixels[source]
+        source, valid, shape = (
+            self.source(window),
+            self.image.valid,
+            [part.stop - part.start for part in window],
+        )
+        if shape[0] > 1 and math.prod(part.stop - part.start for part in source) > READ_PIXELS:
+            first, last, rest = window[0].start, window[0].stop, window[1:]
+            halves = slice(first, (first + last) // 2), slice((first + last) // 2, last)
+            return np.concatenate([self.read((half, *rest)) for half in halves])
+        pixels, retouch = self.image.pixels[source], self.preprocessing.retouch
         if valid is not None:
             pixels = np.where(valid[source[-2:]][..., None], pixels, np.float32(np.nan))
-        if pixels.dtype.kind == "f" and not (known := np.isfinite(pixels)).all():
-            pixels = _filled(pixels, known, leave_gaps=self.preprocessing.contrast == "local")
-        return resize(pixels, [part.stop - part.start for part in window], self.preprocessing.retouch)
+        if pixels.dtype.kind != "f" or (known := np.isfinite(pixels)).all():
+            return resize(pixels, shape, retouch)
+        if self.preprocessing.contrast != "local":
+            return resize(_filled(pixels, known), shape, retouch)
+        share = resize(known.astype(np.float32), shape)
+        return resize(np.where(known, pixels, 0), shape) / np.where(share > 0.3, share, np.nan).astype(
+            np.float32
+        )
 
     @cached_property
     def levels(self) -> np.ndarray:
@@ -89,10 +103,8 @@ class ScaledImage:
 
     @property
     def is_blank(self) -> bool:
-        """Whether an image that was read whole has one value throughout."""
-        if self._whole is None:
-            return False
-        plane = self._whole[..., 0] if self._whole.shape[-1] == 1 else self._whole.sum(axis=-1)
+        """Whether the image has one value throughout, as far as its sample shows."""
+        plane = self.sample().sum(axis=-1)
         low, high = np.fmin.reduce(plane, axis=None), np.fmax.reduce(plane, axis=None)
         return not high - low > 1e-6 * abs(high)
 
@@ -115,15 +127,7 @@ class ScaledImage:
         if self._whole is not None:
             return self._whole
         if math.prod(self.shape) <= SAMPLE_PIXELS:
-            if math.prod(self.image.shape) > 4 * SAMPLE_PIXELS:  # small only after resizing: read strips
-                step = max(int(self.shape[0] * SAMPLE_PIXELS / math.prod(self.image.shape)), 1)
-            else:
-                step = self.shape[0]
-            rest = [slice(0, size) for size in self.shape[1:]]
-            strips = [
-                (slice(at, min(at + step, self.shape[0])), *rest) for at in range(0, self.shape[0], step)
-            ]
-            self._whole = np.concatenate([self.read(strip) for strip in strips])
+            self._whole = self.read(tuple(slice(0, size) for size in self.shape))
             return self._whole
         block = np.minimum(self.shape, 2 * round(SAMPLE_BLOCK_PIXELS ** (1 / len(self.shape)) / 2))
         places = np.random.default_rng(0).random((SAMPLE_PIXELS // SAMPLE_BLOCK_PIXELS, len(self.shape)))
@@ -175,8 +179,7 @@ def _despeckle(plane: np.ndarray) -> np.ndarray:
     return np.minimum(plane, cv2.dilate(plane, _NEIGHBOURS)) if plane.size > 1 else plane
 
 
-def _filled(pixels: np.ndarray, known: np.ndarray, leave_gaps: bool) -> np.ndarray:
-    """Give a NaN or infinite pixel its left neighbour's value. Where that is missing too, it is a gap."""
+def _filled(pixels: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Give a NaN or infinite pixel its left neighbour's value, or the median where that is missing too."""
     filled = np.where(known, pixels, np.roll(pixels, 1, axis=-2))
-    gap = np.nan if leave_gaps else np.median(pixels[known]) if known.any() else 0
-    return np.where(np.isfinite(filled), filled, gap)
+    return np.where(np.isfinite(filled), filled, np.median(pixels[known]) if known.any() else 0)

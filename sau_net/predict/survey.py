@@ -26,9 +26,11 @@ CLOSE, MIDDLE, FAR = 1, 1 / 3, 1 / 9  # zooms of the looks
 SMALL_PX = 15  # cells below this size need the close look, which costs most
 SPARSE = 0.002  # and so does an image in which less than this share seems to be cells
 DOUBT = 0.01  # added to each chance, so that no one look can rule a size out
+FILLING = 3  # the log odds against cells that are half as wide as the image
 ROUGH = 0.6  # how far, in log size, the exact diameter may lie from the rough one
 FEWEST_CELLS = 0.6  # less than this is an empty field, whose size is not known
-WHOLE_PX, PIECE_PX, MOST_PIECES, ENOUGH_CELLS = 1200, 768, 192, 100
+WHOLE_PX, PIECE_PX, ENOUGH_CELLS = 1200, 768, 100
+FEWEST_PIECES, MOST_PIECES = 6, 192  # of a large image, so that no one place decides
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,13 @@ def survey(run: Run, card: Card, image: Image) -> Survey | None:
         middle = ScaledImage(piece, [MIDDLE] * 2, card.preprocessing)
         far = ScaledImage(Image(middle.sample()), [FAR / MIDDLE] * 2, card.preprocessing)
         looks = {MIDDLE: look(middle), FAR: look(far)}
-        if needs_close_look(looks):
+        if needs_close_look(looks, side := min(piece.shape)):
             looks[CLOSE] = look(ScaledImage(piece, [CLOSE] * 2, card.preprocessing))
-        verdicts.append(clearest(looks, elect(own := size_evidence(looks))))
+        verdicts.append(clearest(looks, elect(own := size_evidence(looks, side))))
         verdicts[-1][0] *= np.prod(piece.shape)
         evidence, covered_px = evidence + own * verdicts[-1][0], covered_px + verdicts[-1][0]
         diameter = float(elect(evidence / (covered_px or 1)))
-        if (cells := cells_in(covered_px, diameter)) >= ENOUGH_CELLS:
+        if (cells := cells_in(covered_px, diameter)) >= ENOUGH_CELLS and len(verdicts) >= FEWEST_PIECES:
             break
     if cells < FEWEST_CELLS:
         return None
@@ -69,14 +71,15 @@ def survey(run: Run, card: Card, image: Image) -> Survey | None:
     )
 
 
-def size_evidence(looks: Looks, ops: Any = np) -> Tensor:
+def size_evidence(looks: Looks, side_px: Tensor, ops: Any = np) -> Tensor:
     """The log chance of each of `DIAMETERS_PX`. A look's end bins stand for all sizes beyond them."""
     each = [
         ops.log(ops.matmul(verdict[None, 1 : 1 + len(SIZE_BINS_PX)], _between_bins(zoom))[0] + DOUBT)
         for zoom, verdict in looks.items()
     ]
-    # All looks agree on the rough size. The looks that show it best then tell it exactly.
-    rough = elect(sum(each), ops)
+    # One cell rarely fills an image, as an eyepiece's disc does.
+    rough = elect(sum(each) - FILLING * ops.minimum((2 * DIAMETERS_PX / side_px) ** 4, 1), ops)
+    # All looks gave the rough size. Those that show it best tell it exactly.
     near = -(((np.log(DIAMETERS_PX) - ops.log(rough)) / ROUGH) ** 4)
     weights = ops.maximum(1 - _from_best_size(looks, rough, ops) / float(np.log(3)), 0.02)
     return near + ops.sum(ops.stack(each) * (weights / ops.sum(weights))[:, None], axis=0)
@@ -90,8 +93,8 @@ def elect(evidence: Tensor, ops: Any = np) -> Tensor:
     return ops.round(10 * ops.exp(ops.sum(weights * sizes) / ops.sum(weights))) / 10
 
 
-def needs_close_look(looks: Looks, ops: Any = np) -> Tensor:
-    return ops.logical_or(elect(size_evidence(looks, ops), ops) < SMALL_PX, looks[MIDDLE][0] < SPARSE)
+def needs_close_look(looks: Looks, side_px: Tensor, ops: Any = np) -> Tensor:
+    return ops.logical_or(elect(size_evidence(looks, side_px, ops), ops) < SMALL_PX, looks[MIDDLE][0] < SPARSE)
 
 
 def clearest(looks: Looks, diameter: Tensor, ops: Any = np) -> Tensor:

@@ -1,7 +1,6 @@
 """Training batches. A batch is a pure function of the seed and the step."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,30 +10,29 @@ from sau_net.predict.plain import round_up
 from sau_net.predict.scaling import ScaledImage
 from sau_net.recipes import Recipe
 from sau_net.training.augment import flipped_and_turned, spoil, warped, within
-from sau_net.training.examples import Example, covered
+from sau_net.training.examples import Example, Lessons, covered
 from sau_net.training.targets import targets_of
 
+BELIEVED_SHARE = 0.7  # of the crops come from the starting model's own cells, if it is fully trusted
 SEEN_SHARE = 0.6  # of the crops should hold a dot of each class
 
 
 class Crops:
     """`crops(step)` gives images in units above their background, and each head's targets."""
 
-    def __init__(self, examples: Sequence[Example], card: Card, recipe: Recipe, seed: int) -> None:
+    def __init__(self, lessons: Lessons, card: Card, recipe: Recipe, seed: int) -> None:
+        examples, self._believed = lessons.examples, lessons.believed
+        self._believed_share = BELIEVED_SHARE * lessons.trust * bool(lessons.believed)
         self.examples, self.card, self.recipe, self.seed = examples, card, recipe, seed
         sizes = np.array([self._scaled(example, 1).shape for example in examples])
         self.shape = np.minimum(recipe.crop, round_up(sizes.max(axis=0), card.architecture.multiple))
-        self._anchors = [_anchors(example) for example in examples]
-        areas = np.array([share for _, share in self._anchors]) * sizes.prod(axis=1)
+        self.anchors = [_anchors(example) for example in examples]
+        areas = np.array([share for _, share in self.anchors]) * sizes.prod(axis=1)
         self._chances = areas / areas.sum()
 
         # Random crops would rarely hold a rare cell or a rare class, so some are placed on one.
         self._dots = [
-            [
-                (k, point)
-                for k, e in enumerate(examples)
-                for point in e.cells.points[e.taught & (e.cells.classes == kind)]
-            ]
+            [(e, point) for e in examples for point in e.cells.points[e.taught & (e.cells.classes == kind)]]
             for kind in range(len(card.cells_per_output))
         ]
         numbers = np.array([len(dots) for dots in self._dots])
@@ -50,8 +48,7 @@ class Crops:
 
     def _crop(self, rng: np.random.Generator) -> list[np.ndarray]:
         card, changes, margin = self.card, self.recipe.augmentation, self.recipe.crop_margin
-        index, anchor = self._place(rng)
-        example = self.examples[index]
+        example, anchor = self._place(rng)
         # Half of the crops keep the scale that counting uses, and with it the exact texture.
         scaled = self._scaled(example, within(changes.zoom, rng) if changes and rng.random() < 0.5 else 1)
         start = self._start(anchor, scaled, rng)
@@ -66,14 +63,16 @@ class Crops:
     def _scaled(self, example: Example, factor: np.ndarray | float) -> ScaledImage:
         return ScaledImage(example.image, example.zoom * factor, self.card.preprocessing)
 
-    def _place(self, rng: np.random.Generator) -> tuple[int, np.ndarray | None]:
+    def _place(self, rng: np.random.Generator) -> tuple[Example, np.ndarray | None]:
         """An example, and a point of it that the crop must hold, if any."""
+        if rng.random() < self._believed_share:
+            return self._believed[rng.integers(len(self._believed))], None
         kind = int(np.searchsorted(self._on_a_dot.cumsum(), rng.random(), side="right"))
         if kind < len(self._dots):
             return self._dots[kind][rng.integers(len(self._dots[kind]))]
         index = int(rng.choice(len(self.examples), p=self._chances))
-        anchors = self._anchors[index][0]
-        return index, None if anchors is None else anchors[rng.integers(len(anchors))]
+        anchors = self.anchors[index][0]
+        return self.examples[index], None if anchors is None else anchors[rng.integers(len(anchors))]
 
     def _start(self, anchor: np.ndarray | None, scaled: ScaledImage, rng: np.random.Generator) -> np.ndarray:
         """The crop's first pixel. It overhangs the image as padding does in counting."""

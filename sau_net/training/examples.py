@@ -1,6 +1,7 @@
 """Training images, and the crop that the network gets from a window of one."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,6 +55,13 @@ class Example:
             window,
             scaled.shape,
         )
+
+
+@dataclass(frozen=True)
+class Lessons:
+    examples: Sequence[Example]
+    believed: Sequence[Example] = ()  # dotted by the starting model, outside the user's regions
+    trust: float = 0  # in that model, from 0 to 1
 
 
 def example_of(entry: DottedImage, card: Card) -> Example:

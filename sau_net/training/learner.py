@@ -23,11 +23,11 @@ from sau_net.predict.plain import plain_batches
 from sau_net.recipes import RECIPES, TUNED, Recipe
 from sau_net.training.crops import Crops
 from sau_net.training.evaluation import evaluate_annotated
-from sau_net.training.examples import Example, example_of
+from sau_net.training.examples import Example, Lessons, example_of
 from sau_net.training.finishing import dotted_parts, finished, scaled_images
 from sau_net.training.inputs import DotsLike, ImagesLike, as_dotted
 from sau_net.training.planning import Plan, alike, classes_of, dots_in, plan
-from sau_net.training.start import inherited, with_outlines
+from sau_net.training.start import inherited, with_start
 
 if TYPE_CHECKING:
     from sau_net.nn.graph import Runner
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 SCRATCH = "scratch"
 FOLDS = 3
+FEW_DOTS, HELD, HELD_BY_TRUST = 150, 0.3, 0.3
 
 
 class _Cancelled(Exception):
@@ -79,7 +80,7 @@ class Learner:
         self.counter: Counter | None = self._start  # the latest
         self._dotted: dict[str, list[DottedImage]] = {}  # by the image's digest
         self._plan: Plan | None = None
-        self._updates, self._dots = 0, 0
+        self._updates, self._dots = 0, dict[str, int]()
 
     def update(
         self,
@@ -96,7 +97,6 @@ class Learner:
 
         An image that is given again replaces its earlier dots and regions. `forget` drops all earlier ones.
         """
-        self._cancelled.clear()
         given: dict[str, list[DottedImage]] = {}
         for entry in as_dotted(images, dots, regions, **reading):
             given.setdefault(digest(entry.image), []).append(entry)
@@ -113,12 +113,14 @@ class Learner:
                 self._learn([entry for entries in known.values() for entry in entries], calibrate)
         except _Cancelled:
             return self.counter or load(STARTER)
+        finally:
+            self._cancelled.clear()
         self._dotted = known
         assert self.counter
         return self.counter
 
     def cancel(self) -> None:
-        """Stop the running update, from any thread. It then returns the model that there was before it."""
+        """Stop the update, from any thread. It returns the model before it, or else `nuclei`."""
         self._cancelled.set()
 
     def _learn(self, dotted: list[DottedImage], calibrate: bool) -> None:
@@ -127,25 +129,26 @@ class Learner:
         dotted = alike(
             [replace(entry, dots=own) for entry, own in zip(dotted, classed.values(), strict=True)]
         )
-        dots, going_on = dots_in(dotted), not calibrate and self._still_suits(dotted)
-        planned = self._plan if self._plan and going_on else self._new_plan(dotted)
         digests = [digest(entry.image) for entry in dotted]
-        examples = [example_of(entry, planned.card) for entry in dotted]
+        dots = dict(zip(digests, (dots_in([entry]) for entry in dotted), strict=True))
+        going_on = self.counter if not calibrate and self._still_suits(dotted, digests) else None
+        planned = self._plan if self._plan and going_on else self._new_plan(dotted)
+        card, start = planned.card, planned.start
         # An image that the starting model has seen would flatter the errors.
-        unseen = [k for k, own in enumerate(digests) if own not in planned.card.trained_on]
+        unseen = [k for k, own in enumerate(digests) if own not in card.trained_on]
         if calibrate:
-            _check_enough(examples, unseen)
-        if planned.start:
-            examples = with_outlines(examples, dotted, planned.start)
+            _check_enough(dotted, unseen)
+        lessons = with_start(dotted, card, start) if start else Lessons([example_of(e, card) for e in dotted])
 
-        record: dict[str, Any] = {"trained_on": tuple(dict.fromkeys([*planned.card.trained_on, *digests]))}
+        earlier = going_on.card.trained_on if going_on else card.trained_on
+        record: dict[str, Any] = {"trained_on": tuple(dict.fromkeys([*earlier, *digests]))}
         if calibrate:
-            record |= self._cross_validated(planned, examples, dotted, unseen)
-        if going_on and self.counter:  # the earlier dots are learnt already
-            new_dots = min(dots, max(dots - self._dots, 100))
-            counter = self._fit(planned, examples, unpack_weights(self.counter.weights), new_dots, last=True)
+            record |= self._cross_validated(planned, lessons.examples, dotted, unseen)
+        if going_on:  # the earlier dots are learnt already
+            new = sum(max(number - self._dots.get(own, 0), 0) for own, number in dots.items())
+            counter = self._fit(planned, lessons, unpack_weights(going_on.weights), max(new, 100), last=True)
         else:
-            counter = self._fit(planned, examples, None, dots, last=True)
+            counter = self._fit(planned, lessons, None, dots_in(dotted), last=True)
         if missed := ", ".join(counter.card.unlearnt):
             log.warning(
                 f"The model fails on its own dots ({missed}). See that each such cell has a dot, that the "
@@ -154,9 +157,9 @@ class Learner:
         self.counter, self._plan, self._dots = counter.changed(**record), planned, dots
         self._updates += 1
 
-    def _still_suits(self, dotted: Sequence[DottedImage]) -> bool:
+    def _still_suits(self, dotted: Sequence[DottedImage], digests: Sequence[str]) -> bool:
         """Whether the last plan holds. With thrice the dots, the start and the scale are chosen anew."""
-        if self._plan is None:
+        if self._plan is None or self._dots.keys().isdisjoint(digests):
             return False
         card, image = self._plan.card, dotted[0].image
         was = (card.classes, card.channels, card.colour, card.channel_names, card.axes)
@@ -180,13 +183,13 @@ class Learner:
         return planned
 
     def _fit(
-        self, planned: Plan, examples: Sequence[Example], weights: "Weights | None", dots: int, *, last: bool
+        self, planned: Plan, lessons: Lessons, weights: "Weights | None", dots: int, *, last: bool
     ) -> Counter:
         """From `weights`, or else from the plan's start. Only the `last` fit of an update is logged."""
         from sau_net.nn.graph import Runner
         from sau_net.nn.trainer import Trainer, for_this_device
 
-        card, start = planned.card, planned.start
+        card, start, examples = planned.card, planned.start, lessons.examples
         recipe = for_this_device(planned.recipe, card.axes)
         recipe = replace(recipe, steps=recipe.steps_for(dots, from_scratch=not (start or weights)))
         if weights:
@@ -201,8 +204,8 @@ class Learner:
                 inherited(unpack_weights(old.weights), old.card, card) if old else trainer.fresh_weights()
             )
 
-        crops = Crops(examples, card, recipe, self._seed + self._updates)
-        weights = trainer.fit(
+        crops = Crops(lessons, card, recipe, self._seed + self._updates)
+        taught = trainer.fit(
             weights,
             recipe,
             crops,
@@ -210,6 +213,13 @@ class Learner:
             log_dir=self._log_dir if last else None,
             checkpoints=self._checkpoints and self._checkpoints / _fingerprint(crops, weights),
         )
+        # A few dots show only some of what cells look like, so the model stays nearer to where it was.
+        held = (
+            (HELD + HELD_BY_TRUST * lessons.trust)
+            * min(FEW_DOTS / sum(e.taught.sum() for e in examples), 1)
+            * bool(start)
+        )
+        weights = {name: value + np.float32(held) * (weights[name] - value) for name, value in taught.items()}
         card = finished(runner(card, weights), crops).model_copy(update={"recipe": asdict(recipe)})
         return Counter(card, pack_weights(weights), runner(card, weights))
 
@@ -224,7 +234,9 @@ class Learner:
         for fold in range(FOLDS):
             say(f"Calibrating: fold {fold + 1} of {FOLDS}.")
             rest = [example for k, example in enumerate(examples) if k not in order[fold::FOLDS]]
-            counter = self._fit(planned, rest, None, sum(int(e.taught.sum()) for e in rest), last=False)
+            counter = self._fit(
+                planned, Lessons(rest), None, sum(int(e.taught.sum()) for e in rest), last=False
+            )
             scores.append(evaluate_annotated(counter, [dotted[k] for k in order[fold::FOLDS]]))
         say("Training on all images.")
         predicted, true = np.concatenate([(score.predicted, score.true) for score in scores], axis=1)
@@ -238,7 +250,8 @@ def _fingerprint(crops: Crops, weights: "Weights") -> str:
         repr((crops.card, crops.recipe, crops.seed)).encode()
         + b"".join(value.tobytes() for value in weights.values())
     )
-    for example in crops.examples:
+    for example, (anchors, _) in zip(crops.examples, crops.anchors, strict=True):
+        key.update(b"" if anchors is None else anchors.tobytes())
         cells = example.cells
         key.update(
             b"".join(
@@ -253,13 +266,13 @@ def _fingerprint(crops: Crops, weights: "Weights") -> str:
     return key.hexdigest()[:16]
 
 
-def _check_enough(examples: Sequence[Example], unseen: Sequence[int]) -> None:
+def _check_enough(dotted: Sequence[DottedImage], unseen: Sequence[int]) -> None:
     groups = {
-        "images with cells": range(len(examples)),
+        "images with cells": range(len(dotted)),
         "images that are new to the model it starts from": unseen,
     }
     for what, members in groups.items():
-        if (count := sum(bool(examples[k].taught.any()) for k in members)) < MIN_IMAGES:
+        if (count := sum(bool(dots_in([dotted[k]])) for k in members)) < MIN_IMAGES:
             raise InputError(
                 f"Calibration needs {MIN_IMAGES} dotted {what}, and there are {count}. "
                 f"Dot {MIN_IMAGES - count} more, or train without --calibrate."

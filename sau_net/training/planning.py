@@ -13,7 +13,7 @@ from sau_net.card import Card, Preprocessing
 from sau_net.counter import Counter
 from sau_net.predict.plain import round_up
 from sau_net.predict.scaling import ScaledImage
-from sau_net.recipes import Recipe
+from sau_net.recipes import TUNED, Recipe
 from sau_net.training.cell_size import training_scale
 from sau_net.training.density import peak_output
 from sau_net.training.examples import in_regions
@@ -35,11 +35,16 @@ def plan(dotted: Sequence[DottedImage], recipe: Recipe, starts: Sequence[Counter
     preprocessing = Preprocessing(contrast=recipe.contrast)
     if starts:
         _check_start(starts[0].card, recipe, axes)
-        start = best_start(starts, dotted, scale) if recipe.diameter_px else Start(starts[0], scale, 0)
+        asked_px = recipe.diameter_px if recipe.diameter_px != TUNED.for_axes(axes).diameter_px else None
+        start = (
+            best_start(starts, dotted, scale, asked_px) if recipe.diameter_px else Start(starts[0], scale, 0)
+        )
         recipe, scale = _going_on_from(start.counter.card, recipe), start.scale
         preprocessing = start.counter.card.preprocessing.model_copy(update={"retouch": False})
     if preprocessing.contrast == "fixed":
         preprocessing = Preprocessing(contrast="fixed", levels=_mean_and_deviation([e.image for e in dotted]))
+    if preprocessing.contrast == "local":
+        preprocessing = Preprocessing(contrast="local", unit_by_channel=not image.colour)
     card = Card(
         architecture=recipe.architecture,
         preprocessing=preprocessing,
@@ -110,13 +115,13 @@ def _check_start(card: Card, recipe: Recipe, axes: int) -> None:
 
 def _going_on_from(card: Card, recipe: Recipe) -> Recipe:
     """The recipe for fine-tuning: the model's own network and statistics, and gentler steps."""
-    (crop,) = round_up([recipe.crop], card.architecture.multiple)
+    crop, tile, margin = round_up([recipe.crop, recipe.tile, recipe.tile_margin], card.architecture.multiple)
     return replace(
         recipe,
         architecture=card.architecture,
         contrast=card.preprocessing.contrast,
-        tile=card.tile,
-        tile_margin=card.tile_margin,
+        tile=tile,
+        tile_margin=margin,
         crop=crop,
         learning_rate=recipe.learning_rate / 3,
         online_at=0,

@@ -6,18 +6,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cellcore.annotations import DottedImage
+from cellcore.annotations import Dots, DottedImage
 from cellcore.errors import InputError
 from cellcore.images import Image
 from cellcore.tiling import Window, tiles
 from sau_net.card import Card, Scale
 from sau_net.counter import Counter
+from sau_net.predict.grid import DensityGrid
 from sau_net.predict.scaling import part_of, zoom_for
 from sau_net.training.evaluation import matched_pairs
-from sau_net.training.examples import Example, in_regions
+from sau_net.training.examples import Lessons, example_of, in_regions
 
 PART_PX = 1024
-CHOICE_DOTS, OUTLINE_DOTS = 300, 2000  # enough to choose a model by, and to keep its outlines
+CHOICE_DOTS, KEPT_DOTS = 300, 2000  # enough to choose a model by, and to keep what it knows
+# Trust in the starting model goes from none to full over this F1, and back over this log ratio of the counts.
+TRUSTED_F1, TRUSTED_COUNT = (0.6, 0.9), (0.15, 0.35)
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,12 @@ class Start:
     fit: float  # its point F1 on their dots, before any teaching
 
 
-def best_start(counters: Sequence[Counter], dotted: Sequence[DottedImage], measured: Scale) -> Start:
+def best_start(
+    counters: Sequence[Counter],
+    dotted: Sequence[DottedImage],
+    measured: Scale,
+    wanted_px: float | None = None,
+) -> Start:
     """Each counter is tried at the cell size that it finds, and at the one `measured` round the dots."""
     if len(measured.zoom) == 3:
         return Start(counters[0], measured, 0)
@@ -44,25 +52,47 @@ def best_start(counters: Sequence[Counter], dotted: Sequence[DottedImage], measu
             diameters.insert(0, float(np.median(own)))
         radius = 0.5 * max(diameters)
         for diameter in diameters:
-            scale, fit = _rescaled(measured, diameter, counter.card.scale.diameter_px), 0.0
+            scale, fit = _rescaled(measured, diameter, wanted_px or counter.card.scale.diameter_px), 0.0
             with suppress(InputError):
-                fit = _point_f1(counter, scale, parts, radius * scale.zoom[-1])
+                pairs, points, dots = np.sum(
+                    [
+                        _agreement(*part, _seen(counter, scale, *part)[1], scale, radius * scale.zoom[-1])
+                        for part in parts
+                    ],
+                    axis=0,
+                )
+                fit = 2 * pairs / (points + dots)
             starts.append(Start(counter, scale, fit))
     return max(starts, key=lambda start: start.fit)
 
 
-def with_outlines(examples: Sequence[Example], dotted: Sequence[DottedImage], start: Start) -> list[Example]:
-    """The examples with the starting model's outlines at their dots, so that it does not forget them."""
-    radii = {id(entry): example.cells.radii.copy() for entry, example in zip(dotted, examples, strict=True)}
-    for entry, window in _parts(dotted, OUTLINE_DOTS) if start.counter.draws_outlines else ():
+def with_start(dotted: Sequence[DottedImage], card: Card, start: Start) -> Lessons:
+    """What the starting model knows of these images, so that a few dots do not make it forget.
+
+    Its outlines are taught at the dots. As far as it agrees with them, so are its own cells outside the regions.
+    """
+    examples = {id(entry): example_of(entry, card) for entry in dotted}
+    believed, tally = [], np.zeros(3)
+    for entry, window in _parts(dotted, KEPT_DOTS) if card.axes == 2 else ():
         with suppress(InputError):
-            diameter = start.scale.diameter_px / zoom_for(start.scale, entry.image)[-1]
-            grid = start.counter.count(_as_taken(start.counter, entry.image, window), diameter).grid
+            grid, found = _seen(start.counter, start.scale, entry, window)
             own, points = _within(entry.dots.points, window)
-            radii[id(entry)][own] = np.linalg.norm(grid.outlines(points) - points[:, None], axis=-1)
-    return [
-        replace(e, cells=replace(e.cells, radii=own)) for e, own in zip(examples, radii.values(), strict=True)
-    ]
+            tally += _agreement(entry, window, found, start.scale)
+            cells = examples[id(entry)].cells
+            if card.architecture.rays:
+                cells.radii[own] = _radii(grid, points)
+            if entry.regions and not card.classes:
+                outside = ~in_regions(found + [part.start for part in window], entry.regions)
+                points = np.concatenate([found[outside], points[examples[id(entry)].taught[own]]])
+                believed.append(
+                    example_of(DottedImage(entry.name, part_of(entry.image, window), Dots(points)), card)
+                )
+                if card.architecture.rays:
+                    believed[-1].cells.radii[:] = _radii(grid, points)
+    pairs, points, dots = tally
+    f1, apart = 2 * pairs / max(points + dots, 1), abs(np.log((points + 1) / (dots + 1)))
+    trust = float(np.interp(f1, TRUSTED_F1, (0, 1)) * np.interp(apart, TRUSTED_COUNT, (1, 0)))
+    return Lessons(list(examples.values()), believed, trust)
 
 
 def inherited(weights: Mapping[str, np.ndarray], old: Card, new: Card) -> dict[str, np.ndarray]:
@@ -97,21 +127,30 @@ def _rescaled(scale: Scale, diameter_px: float, wanted_px: float) -> Scale:
     )
 
 
-def _point_f1(
-    counter: Counter, scale: Scale, parts: Sequence[tuple[DottedImage, Window]], radius: float
-) -> float:
-    """`radius` is in resized pixels."""
-    pairs = total = 0
-    for entry, window in parts:
-        zoom = zoom_for(scale, entry.image)[-1]
-        result = counter.count(_as_taken(counter, entry.image, window), counter.card.scale.diameter_px / zoom)
-        found, dots = (
-            result.points + [part.start for part in window],
-            entry.dots.points[_within(entry.dots.points, window)[0]],
-        )
-        found, dots = (points[in_regions(points, entry.regions)] * zoom / radius for points in (found, dots))
-        pairs, total = pairs + matched_pairs(found, dots), total + len(found) + len(dots)
-    return 2 * pairs / total
+def _seen(
+    counter: Counter, scale: Scale, entry: DottedImage, window: Window
+) -> tuple[DensityGrid, np.ndarray]:
+    """The counter's maps of a window at this scale, and its points there."""
+    image = counter.read(_as_taken(counter, entry.image, window))[0]
+    seen = counter.predict_at(image, zoom_for(scale, entry.image))
+    return seen.grid, np.concatenate(seen.grid.points(seen.counts.tolist()))
+
+
+def _agreement(
+    entry: DottedImage, window: Window, found: np.ndarray, scale: Scale, radius: float = 0
+) -> np.ndarray:
+    """Pairs, found points and dots, inside the regions. `radius` is in resized pixels."""
+    factor = zoom_for(scale, entry.image)[-1] / (radius or scale.diameter_px / 2)
+    found, dots = (
+        found + [part.start for part in window],
+        entry.dots.points[_within(entry.dots.points, window)[0]],
+    )
+    found, dots = (points[in_regions(points, entry.regions)] * factor for points in (found, dots))
+    return np.array([matched_pairs(found, dots), len(found), len(dots)])
+
+
+def _radii(grid: DensityGrid, points: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(grid.outlines(points) - points[:, None], axis=-1)
 
 
 def _parts(dotted: Sequence[DottedImage], enough: int) -> Iterator[tuple[DottedImage, Window]]:

@@ -104,7 +104,9 @@ def test_with_a_leak_a_window_that_counts_too_many_does_not_sink_its_background_
     def slope_at_depth(depth):
         output = tf.Variable(np.where(np.arange(64).reshape(1, 8, 8, 1) == 30, 5, -depth).astype(np.float32))
         with tf.GradientTape() as tape:
-            loss = density_loss(10, window_weight=2, leak=0.3)(np.float32([0, 1]) * np.ones((1, 8, 8, 2), np.float32), output)
+            loss = density_loss(10, window_weight=2, leak=0.3)(
+                np.float32([0, 1]) * np.ones((1, 8, 8, 2), np.float32), output
+            )
         return tape.gradient(loss, output).numpy()[0, 3, 3, 0]
 
     assert slope_at_depth(0.5) > 0 > slope_at_depth(30)

@@ -103,8 +103,8 @@ def test_evaluate_scores_and_points_out_training_images(folder, trained):
 def test_calibration_scores_each_image_with_a_model_that_has_not_seen_it(folder, model_folder, monkeypatch):
     good, sizes = sau_net.load(model_folder), []
 
-    def fit(self, planned, examples, *_, **__):
-        sizes.append({len(example.cells.points) for example in examples})
+    def fit(self, planned, lessons, *_, **__):
+        sizes.append({len(example.cells.points) for example in lessons.examples})
         return good
 
     monkeypatch.setattr(sau_net.Learner, "_fit", fit)

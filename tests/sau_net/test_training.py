@@ -18,7 +18,7 @@ from sau_net.simulate import simulate_cells
 from sau_net.training import planning
 from sau_net.training.augment import flipped_and_turned
 from sau_net.training.crops import Crops
-from sau_net.training.examples import example_of, in_regions
+from sau_net.training.examples import Lessons, example_of, in_regions
 from sau_net.training.inputs import as_dotted
 from sau_net.training.start import inherited
 
@@ -90,9 +90,9 @@ def test_images_that_the_starting_model_saw_never_calibrate(model_folder):
 )
 def test_a_batch_depends_only_on_seed_and_step_and_keeps_density_on_its_cells(recipe):
     card, examples = plan(fields(cells=12, diameter_px=20), recipe)
-    images, (targets,) = Crops(examples, card, recipe, seed=1)(7)
-    assert np.array_equal(images, Crops(examples, card, recipe, seed=1)(7)[0], equal_nan=True)
-    assert not np.array_equal(images, Crops(examples, card, recipe, seed=2)(7)[0], equal_nan=True)
+    images, (targets,) = Crops(Lessons(examples), card, recipe, seed=1)(7)
+    assert np.array_equal(images, Crops(Lessons(examples), card, recipe, seed=1)(7)[0], equal_nan=True)
+    assert not np.array_equal(images, Crops(Lessons(examples), card, recipe, seed=2)(7)[0], equal_nan=True)
     stride, density = recipe.architecture.stride, targets[..., 0] * targets[..., 1]
     under_dots = images[:, ::stride, ::stride, 0][density > 0.7 * density.max()]
     assert np.nanquantile(under_dots, 0.1) > np.nanmedian(images) + 0.3 * examples[0].contrast
@@ -106,7 +106,7 @@ def test_only_regions_have_weight_in_the_loss():
     recipe = replace(TUNED, batch=32, diameter_px=None, augmentation=PLAIN)
     card, (example,) = plan([entry], recipe)
     example = replace(example, levels=np.float32([[0], [1000]]), contrast=1)
-    images, (targets,) = Crops([example], card, recipe, 0)(0)
+    images, (targets,) = Crops(Lessons([example]), card, recipe, 0)(0)
     assert targets[..., -1].mean() > 0.25
     assert images[:, ::2, ::2, 0][targets[..., -1] > 0].min() > 10
 
@@ -116,7 +116,7 @@ def test_a_rare_class_is_in_many_crops():
     entry = replace(entry, dots=Dots(entry.dots.points, ("rare",) * 2 + ("common",) * 898))
     recipe = replace(TUNED, batch=100, augmentation=PLAIN)
     card, examples = plan([entry], recipe)
-    (targets,) = Crops(examples, card, recipe, 0)(0)[1]
+    (targets,) = Crops(Lessons(examples), card, recipe, 0)(0)[1]
     assert np.mean(targets[..., card.classes.index("rare")].sum(axis=(1, 2)) > 0.5) > 0.3
 
 
