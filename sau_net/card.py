@@ -17,6 +17,8 @@ class Preprocessing(BaseModel, frozen=True):
     levels: tuple[tuple[float, ...], ...] | None = None  # the mean and deviation of `fixed` contrast
     light_ground: bool = False  # for `image` contrast: the background is the bright tenth, not the median
     unit_by_channel: bool = False  # for `local` contrast: each channel has its own noise, as colours have not
+    # Pixels with less grain, in units of noise, have no say in the background, so a dark surround has little.
+    least_grain: float = 0
     retouch: bool = False  # scale bars, blank borders and hot pixels are painted over first
 
 

@@ -141,7 +141,7 @@ class Counter:
 
     def predict(self, image: Image, diameter: float | None = None) -> tuple[Prediction, Survey | None]:
         """What the networks make of an image that `read` gave."""
-        surveyed = survey(self._surveyor.run, self.card, image) if self._surveyor else None
+        surveyed = survey(self._surveyor.run, image) if self._surveyor else None
         return self.predict_at(image, self._zoom(image, diameter, surveyed)), surveyed
 
     def predict_at(self, image: Image, zoom: np.ndarray) -> Prediction:

@@ -87,9 +87,7 @@ class Recipe:
     correct_bias: bool  # scale counts so that they are right on average over the training images
 
     def steps_for(self, dots: int, *, from_scratch: bool) -> int:
-        return self.steps or round(
-            min(max(260 * (dots / 100) ** 0.55, 150) * (3 if from_scratch else 1), 5000)
-        )
+        return self.steps or round(min(max(260 * (dots / 100) ** 0.55, 150), 2400)) * (2 if from_scratch else 1)
 
     def for_axes(self, axes: int) -> "Recipe":
         """For volumes, crops, tiles and widths are smaller. A value that was changed by hand stays."""
@@ -180,12 +178,12 @@ TUNED = Recipe(
     muon=True,
     steps=None,
     learning_rate=0.012,
-    warm_up=0.04,
+    warm_up=0.1,
     first_restart=None,
     weight_decay=0.05,
     online_at=0.65,  # with fixed statistics at the full learning rate, training can blow up
     faint_density=0.01,
-    least_peak=0.1,
+    least_peak=0.05,
     half_precision=False,
     correct_bias=True,
 )

@@ -18,7 +18,9 @@ COUNTER = replace(
     crop=96,
     batch=6,
     crop_margin=0,
+    least_peak=0.1,
     window_weight=1,
+    warm_up=0.04,
     steps=46_000,
     learning_rate=0.01,
     online_at=0.05,
@@ -43,13 +45,15 @@ SURVEYOR = replace(
     batch=12,
     steps=38_000,
 )
-CELLS = replace(COUNTER, steps=17_000, learning_rate=0.005, online_at=0)  # it goes on from `nuclei`
+CELLS = replace(COUNTER, least_peak=0.2, steps=17_000, learning_rate=0.005, online_at=0)  # it goes on from `nuclei`
 RECIPES = {"nuclei": COUNTER, "cells": CELLS, "surveyor": SURVEYOR}
 # A typical nucleus is 11 µm across and a cell 18 µm, and either about 28 pixels.
 SCALES = {
-    "nuclei": sau_net.Scale(zoom=(12 / 28,) * 2, spacing_um=(11 / 12,) * 2, diameter_px=12),
+    "nuclei": sau_net.Scale(zoom=(13.3 / 28,) * 2, spacing_um=(11 / 13.3,) * 2, diameter_px=13.3),
     "cells": sau_net.Scale(zoom=(13 / 28,) * 2, spacing_um=(18 / 13,) * 2, diameter_px=13),
 }
+# Nuclei are counted a little larger than the middle of what is trained: too small, they merge.
+PIECE_CELL_PX = {"nuclei": 12, "cells": 13}
 LAYOUTS = {
     "nuclei": {"nuclei": 600},
     "cells": {"cells": 1200, "nuclei": 40},
@@ -65,8 +69,8 @@ def train(part: str, fields: list[Field], checkpoints: Path, steps: int | None =
     assert steps and recipe.steps
     for model, layouts in LAYOUTS[part].items():
         fields = fields + simulated_fields(model, max(layouts * steps // recipe.steps, 2), seed)
-    pieces = training_pieces(fields, part, recipe, scale.diameter_px, steps * recipe.batch // USES, seed)
+    pieces = training_pieces(fields, part, recipe, PIECE_CELL_PX.get(part, 0), steps * recipe.batch // USES, seed)
     start = train("nuclei", real, checkpoints, asked, seed) if part == "cells" else None
     return sau_net.train_general(
-        pieces, replace(recipe, steps=steps), scale, start=start, seed=seed, checkpoints=checkpoints / part
+        pieces, replace(recipe, steps=steps), scale, start=start, least_grain=1.5 * (part != "cells"), seed=seed, checkpoints=checkpoints / part
     )

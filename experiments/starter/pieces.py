@@ -185,13 +185,13 @@ def _photographed(
     ground = np.median(pixels[::4, ::4], axis=(0, 1))
     contrast = float(np.abs(pixels[inside] - ground).mean()) if inside.any() else float(pixels.std())
     choice, noise = rng.random() if inside.any() and rng.random() < spoilt else 1, 0.0
-    if choice < 0.15:
+    if choice < 0.21:
         pixels, condition = (
-            blur(pixels, rng.uniform(0.22, 0.5) * cell_px * (0.7 if look == "light" else 1)),
+            blur(pixels, rng.uniform(0.2, 0.45) * cell_px * (0.7 if look == "light" else 1)),
             "blurred",
         )
         noise = log_uniform(0.005, 0.08, rng)
-    elif choice < 0.24:
+    elif choice < 0.29:
         noise, condition = (
             log_uniform(1.0, 2.8, rng) * cell_px / 24 * (1.5 if look == "light" else 1),
             "noisy",

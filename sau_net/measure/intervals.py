@@ -7,7 +7,7 @@ import numpy as np
 from sau_net.card import Calibration
 
 COVERAGE = 0.9
-SMEAR_WEIGHTS = (0.5, 0.7, 1, 1.4, 2, 3, 4)
+SMEAR_WEIGHTS = (1, 2, 3, 4)
 MIN_IMAGES = 9  # with fewer, even the largest error seen covers less than 90%
 
 

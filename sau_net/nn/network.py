@@ -11,6 +11,8 @@ from sau_net.recipes import CONDITIONS, KINDS, PAPER, SIZE_BINS_PX, Architecture
 
 STAGE = "stage"  # starts the name of the layer that ends the stem, and each level of the encoder
 
+REVIVAL = 0.3
+
 _LAYERS = {
     2: (layers.Conv2D, layers.Conv2DTranspose, layers.MaxPooling2D),
     3: (layers.Conv3D, layers.Conv3DTranspose, layers.MaxPooling3D),
@@ -58,6 +60,8 @@ def attach_network(
         if fixed:
             linear.build(x.shape)
             norm.build(linear.compute_output_shape(x.shape))
+            if name == f"up0_{architecture.decoder_depths[0] - 1 if architecture.decoder_depths else 0}":
+                relu = Revivable(name=f"{name}_relu")
             return relu(Folded(linear, norm, name=f"{name}_folded")(x))
         return relu(norm(linear(x)))
 
@@ -97,6 +101,19 @@ def attach_network(
     if architecture.rays:
         outputs.append(conv(architecture.rays, 1, name="radii", kernel_initializer="zeros")(coarse))
     return outputs
+
+
+class Revivable(layers.Layer):
+    """A ReLU through which a little of the gradient always passes.
+
+    The last layer is narrow. When a model counts too many, a few steps can switch all of it off for good.
+    """
+
+    def call(self, x: Any, training: bool = False) -> Any:
+        if not training:
+            return ops.relu(x)
+        soft = (1 - REVIVAL) * ops.relu(x) + REVIVAL * ops.elu(x)  # the gradient fades below zero, so that no value is pushed down without end
+        return soft + ops.stop_gradient(ops.relu(x) - soft)
 
 
 class Folded(layers.Layer):

@@ -24,7 +24,7 @@ LAST = 1e30  # sorts after every pixel value
 def measure_levels(images: Tensor, preprocessing: Preprocessing, ops: Any = np) -> Tensor:
     """images: (batch, [z,] y, x, channel) float32 → (batch, 2, channel): background, then unit."""
     if preprocessing.contrast == "local":
-        return _noise_levels(images, ops, preprocessing.unit_by_channel)
+        return _noise_levels(images, ops, preprocessing)
     if preprocessing.contrast == "image":
         return _contrast_levels(images, ops, preprocessing.light_ground)
     return ops.tile(np.array([preprocessing.levels], np.float32), (ops.shape(images)[0], 1, 1))
@@ -36,7 +36,7 @@ def in_units(images: Tensor, levels: Tensor) -> Tensor:
     return (images - levels[:, 0, *spread]) / levels[:, 1, *spread]
 
 
-def _noise_levels(images: Tensor, ops: Any, by_channel: bool) -> Tensor:
+def _noise_levels(images: Tensor, ops: Any, preprocessing: Preprocessing) -> Tensor:
     """The median and the noise, which no flaw of a part of the image can move far.
 
     Flat pixels have no say: padding, saturation and a clipped background would put the noise at zero.
@@ -46,14 +46,14 @@ def _noise_levels(images: Tensor, ops: Any, by_channel: bool) -> Tensor:
     a, b, c, d = coarse[..., :-1, :-1], coarse[..., :-1, 1:], coarse[..., 1:, :-1], coarse[..., 1:, 1:]
     values, grain = (ops.reshape(part, (batch, channels, -1)) for part in (a, (a - b - c + d) / 2))
     grain, size = ops.abs(grain), ops.abs(values)
-    if not by_channel:
+    if not preprocessing.unit_by_channel:
         grain, size = (
             ops.sqrt(ops.mean(grain * grain, axis=1, keepdims=True)),
             ops.max(size, axis=1, keepdims=True),
         )
     rough = grain > 1e-6 * size  # false for NaN too
 
-    def band_mean(quantity: Tensor, low: float, high: float) -> Tensor:
+    def band_mean(quantity: Tensor, rough: Tensor, low: float, high: float) -> Tensor:
         ordered = ops.sort(ops.where(rough, quantity, np.float32(LAST)), axis=-1)
         total = ops.sum(ops.where(rough, np.float32(1), np.float32(0)), axis=-1, keepdims=True)
         rank = ops.cumsum(ops.ones_like(grain), axis=-1)
@@ -61,7 +61,8 @@ def _noise_levels(images: Tensor, ops: Any, by_channel: bool) -> Tensor:
         return ops.sum(inside * ordered, axis=-1) / ops.maximum((high - low) * total[..., 0], 1e-9)
 
     # An image with no grain at all is blank: its unit is so large that nothing stands out.
-    background, noise = band_mean(values, 0.45, 0.55), band_mean(grain, 0.15, 0.45) / UNIT_NOISE
+    noise = band_mean(grain, rough, 0.15, 0.45) / UNIT_NOISE
+    background = band_mean(values, ops.logical_and(rough, grain > preprocessing.least_grain * noise[..., None]), 0.45, 0.55)
     return ops.stack([background, ops.where(noise > 0, noise, np.float32(LAST)) + 0 * background], axis=1)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cellcore.images import Image
-from sau_net.card import Card
+from sau_net.card import Preprocessing
 from sau_net.predict.density import Run
 from sau_net.predict.scaling import ScaledImage, part_of
 from sau_net.recipes import CONDITIONS, KINDS, SIZE_BINS_PX
@@ -22,6 +22,7 @@ Looks = dict[
 ]  # by zoom: the share of the image in cells, then the chances of each size, condition and kind
 
 DIAMETERS_PX = np.geomspace(5, 240, 96, dtype=np.float32)
+PLAIN = Preprocessing(contrast="local", least_grain=1.5)  # how a surveyor takes its images
 CLOSE, MIDDLE, FAR = 1, 1 / 3, 1 / 9  # zooms of the looks
 SMALL_PX = 15  # cells below this size need the close look, which costs most
 SPARSE = 0.002  # and so does an image in which less than this share seems to be cells
@@ -41,7 +42,7 @@ class Survey:
     kinds: dict[str, float]
 
 
-def survey(run: Run, card: Card, image: Image) -> Survey | None:
+def survey(run: Run, image: Image) -> Survey | None:
     """None for an image with next to no cells. Of a large image, only parts are looked at."""
 
     def look(scaled: ScaledImage) -> np.ndarray:
@@ -49,11 +50,11 @@ def survey(run: Run, card: Card, image: Image) -> Survey | None:
 
     evidence, covered_px, verdicts = np.zeros_like(DIAMETERS_PX), 0.0, []
     for piece in _pieces(image):
-        middle = ScaledImage(piece, [MIDDLE] * 2, card.preprocessing)
-        far = ScaledImage(Image(middle.sample()), [FAR / MIDDLE] * 2, card.preprocessing)
+        middle = ScaledImage(piece, [MIDDLE] * 2, PLAIN)
+        far = ScaledImage(Image(middle.sample()), [FAR / MIDDLE] * 2, PLAIN)
         looks = {MIDDLE: look(middle), FAR: look(far)}
         if needs_close_look(looks, side := min(piece.shape)):
-            looks[CLOSE] = look(ScaledImage(piece, [CLOSE] * 2, card.preprocessing))
+            looks[CLOSE] = look(ScaledImage(piece, [CLOSE] * 2, PLAIN))
         verdicts.append(clearest(looks, elect(own := size_evidence(looks, side))))
         verdicts[-1][0] *= np.prod(piece.shape)
         evidence, covered_px = evidence + own * verdicts[-1][0], covered_px + verdicts[-1][0]

@@ -46,6 +46,7 @@ def train_general(
     scale: Scale,
     *,
     start: Trained | None = None,
+    least_grain: float = 0,
     seed: int = 0,
     checkpoints: Path | None = None,
 ) -> Trained:
@@ -54,7 +55,7 @@ def train_general(
 
     card = Card(
         architecture=recipe.architecture,
-        preprocessing=Preprocessing(contrast=recipe.contrast),
+        preprocessing=Preprocessing(contrast=recipe.contrast, least_grain=least_grain),
         channels=3,
         colour=True,
         also_grey=True,

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 SCRATCH = "scratch"
 FOLDS = 3
+FULL_RATE_STEPS = 1500
 FEW_DOTS, HELD, HELD_BY_TRUST = 150, 0.3, 0.3
 
 
@@ -194,6 +195,8 @@ class Learner:
         recipe = replace(recipe, steps=recipe.steps_for(dots, from_scratch=not (start or weights)))
         if weights:
             recipe = replace(recipe, online_at=0, learning_rate=recipe.learning_rate / (1 if start else 3))
+        if start and recipe.steps:  # a short run has no time to mend what large steps break
+            recipe = replace(recipe, learning_rate=recipe.learning_rate * min(recipe.steps / FULL_RATE_STEPS, 1) ** 0.5)
         shape = (card.architecture, card.preprocessing, card.channels, len(card.cells_per_output), card.axes)
         if shape not in self._compiled:
             self._compiled[shape] = Trainer(card, recipe), Runner(card)

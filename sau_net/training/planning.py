@@ -44,7 +44,7 @@ def plan(dotted: Sequence[DottedImage], recipe: Recipe, starts: Sequence[Counter
     if preprocessing.contrast == "fixed":
         preprocessing = Preprocessing(contrast="fixed", levels=_mean_and_deviation([e.image for e in dotted]))
     if preprocessing.contrast == "local":
-        preprocessing = Preprocessing(contrast="local", unit_by_channel=not image.colour)
+        preprocessing = preprocessing.model_copy(update={"unit_by_channel": not image.colour})
     card = Card(
         architecture=recipe.architecture,
         preprocessing=preprocessing,
