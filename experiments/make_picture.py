@@ -1,4 +1,4 @@
-"""Draw docs/example.png: the starter model on a BBBC039 field (CC0) that it was not trained on.
+"""Draw docs/example.png: the model `nuclei` on a BBBC039 field (CC0) that it was not trained on.
 
 python experiments/make_picture.py FIELD.tif
 """

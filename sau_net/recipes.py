@@ -87,7 +87,9 @@ class Recipe:
     correct_bias: bool  # scale counts so that they are right on average over the training images
 
     def steps_for(self, dots: int, *, from_scratch: bool) -> int:
-        return self.steps or round(min(max(260 * (dots / 100) ** 0.55, 150), 2400)) * (2 if from_scratch else 1)
+        return self.steps or round(min(max(260 * (dots / 100) ** 0.55, 150), 2400)) * (
+            2 if from_scratch else 1
+        )
 
     def for_axes(self, axes: int) -> "Recipe":
         """For volumes, crops, tiles and widths are smaller. A value that was changed by hand stays."""

@@ -133,7 +133,9 @@ def _convert(function: Callable, signature: list) -> Any:
     import tensorflow as tf
     import tf2onnx
 
-    with tf2onnx.verbose_logging.set_scope_level(logging.ERROR, logging.getLogger("tf2onnx")):  # it reports each rewrite that it skips
+    with tf2onnx.verbose_logging.set_scope_level(
+        logging.ERROR, logging.getLogger("tf2onnx")
+    ):  # it reports each rewrite that it skips
         return tf2onnx.convert.from_function(tf.function(function, autograph=False), signature, opset=OPSET)[
             0
         ]

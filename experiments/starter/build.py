@@ -45,7 +45,9 @@ SURVEYOR = replace(
     batch=12,
     steps=38_000,
 )
-CELLS = replace(COUNTER, least_peak=0.2, steps=17_000, learning_rate=0.005, online_at=0)  # it goes on from `nuclei`
+CELLS = replace(
+    COUNTER, least_peak=0.2, steps=17_000, learning_rate=0.005, online_at=0
+)  # it goes on from `nuclei`
 RECIPES = {"nuclei": COUNTER, "cells": CELLS, "surveyor": SURVEYOR}
 # A typical nucleus is 11 µm across and a cell 18 µm, and either about 28 pixels.
 SCALES = {
@@ -69,8 +71,16 @@ def train(part: str, fields: list[Field], checkpoints: Path, steps: int | None =
     assert steps and recipe.steps
     for model, layouts in LAYOUTS[part].items():
         fields = fields + simulated_fields(model, max(layouts * steps // recipe.steps, 2), seed)
-    pieces = training_pieces(fields, part, recipe, PIECE_CELL_PX.get(part, 0), steps * recipe.batch // USES, seed)
+    pieces = training_pieces(
+        fields, part, recipe, PIECE_CELL_PX.get(part, 0), steps * recipe.batch // USES, seed
+    )
     start = train("nuclei", real, checkpoints, asked, seed) if part == "cells" else None
     return sau_net.train_general(
-        pieces, replace(recipe, steps=steps), scale, start=start, least_grain=1.5 * (part != "cells"), seed=seed, checkpoints=checkpoints / part
+        pieces,
+        replace(recipe, steps=steps),
+        scale,
+        start=start,
+        least_grain=1.5 * (part != "cells"),
+        seed=seed,
+        checkpoints=checkpoints / part,
     )

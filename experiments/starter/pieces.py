@@ -190,7 +190,7 @@ def _photographed(
             blur(pixels, rng.uniform(0.2, 0.45) * cell_px * (0.7 if look == "light" else 1)),
             "blurred",
         )
-        noise = log_uniform(0.005, 0.08, rng)
+        noise = log_uniform(0.002, 0.05, rng)
     elif choice < 0.29:
         noise, condition = (
             log_uniform(1.0, 2.8, rng) * cell_px / 24 * (1.5 if look == "light" else 1),

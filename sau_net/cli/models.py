@@ -14,13 +14,12 @@ from cellcore.errors import InputError
 from cellcore.images import Image, ReadOptions, find_images, open_images
 from cellcore.model_folder import check_destination
 from sau_net.cli.count import Diameter
-from sau_net.counter import STARTER
 
 
 def adapt(
     paths: Annotated[list[Path], typer.Argument(help="Images, or folders of them.", show_default=False)],
     out: Annotated[Path, typer.Option(help="Model folder to write.")],
-    model: Annotated[str, typer.Option(help="Model folder to start from.")] = STARTER,
+    model: Annotated[str, typer.Option(help="Model folder to start from.")],
     diameter: Diameter = None,
     pattern: Pattern = None,
     axes: Axes = None,

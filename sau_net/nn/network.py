@@ -112,7 +112,9 @@ class Revivable(layers.Layer):
     def call(self, x: Any, training: bool = False) -> Any:
         if not training:
             return ops.relu(x)
-        soft = (1 - REVIVAL) * ops.relu(x) + REVIVAL * ops.elu(x)  # the gradient fades below zero, so that no value is pushed down without end
+        soft = (1 - REVIVAL) * ops.relu(x) + REVIVAL * ops.elu(
+            x
+        )  # the gradient fades below zero, so that no value is pushed down without end
         return soft + ops.stop_gradient(ops.relu(x) - soft)
 
 

@@ -59,8 +59,13 @@ class Serving(keras.Model):
             return ops.convert_to_tensor(usual)
         middle = resize(image, np.full(2, survey.MIDDLE))
         views = {survey.MIDDLE: middle, survey.FAR: resize(middle, np.full(2, survey.FAR / survey.MIDDLE))}
-        looks = {zoom: self.look([view, measure_levels(view, survey.PLAIN, ops)])["survey"][0] for zoom, view in views.items()}
-        closer = looks | {survey.CLOSE: self.look([image, measure_levels(image, survey.PLAIN, ops)])["survey"][0]}
+        looks = {
+            zoom: self.look([view, measure_levels(view, survey.PLAIN, ops)])["survey"][0]
+            for zoom, view in views.items()
+        }
+        closer = looks | {
+            survey.CLOSE: self.look([image, measure_levels(image, survey.PLAIN, ops)])["survey"][0]
+        }
         area = ops.cast(ops.shape(image)[1] * ops.shape(image)[2], "float32")
         side = ops.cast(ops.minimum(ops.shape(image)[1], ops.shape(image)[2]), "float32")
 

@@ -62,7 +62,9 @@ def _noise_levels(images: Tensor, ops: Any, preprocessing: Preprocessing) -> Ten
 
     # An image with no grain at all is blank: its unit is so large that nothing stands out.
     noise = band_mean(grain, rough, 0.15, 0.45) / UNIT_NOISE
-    background = band_mean(values, ops.logical_and(rough, grain > preprocessing.least_grain * noise[..., None]), 0.45, 0.55)
+    background = band_mean(
+        values, ops.logical_and(rough, grain > preprocessing.least_grain * noise[..., None]), 0.45, 0.55
+    )
     return ops.stack([background, ops.where(noise > 0, noise, np.float32(LAST)) + 0 * background], axis=1)
 
 

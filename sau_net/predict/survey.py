@@ -95,7 +95,9 @@ def elect(evidence: Tensor, ops: Any = np) -> Tensor:
 
 
 def needs_close_look(looks: Looks, side_px: Tensor, ops: Any = np) -> Tensor:
-    return ops.logical_or(elect(size_evidence(looks, side_px, ops), ops) < SMALL_PX, looks[MIDDLE][0] < SPARSE)
+    return ops.logical_or(
+        elect(size_evidence(looks, side_px, ops), ops) < SMALL_PX, looks[MIDDLE][0] < SPARSE
+    )
 
 
 def clearest(looks: Looks, diameter: Tensor, ops: Any = np) -> Tensor:

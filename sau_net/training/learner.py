@@ -196,7 +196,9 @@ class Learner:
         if weights:
             recipe = replace(recipe, online_at=0, learning_rate=recipe.learning_rate / (1 if start else 3))
         if start and recipe.steps:  # a short run has no time to mend what large steps break
-            recipe = replace(recipe, learning_rate=recipe.learning_rate * min(recipe.steps / FULL_RATE_STEPS, 1) ** 0.5)
+            recipe = replace(
+                recipe, learning_rate=recipe.learning_rate * min(recipe.steps / FULL_RATE_STEPS, 1) ** 0.5
+            )
         shape = (card.architecture, card.preprocessing, card.channels, len(card.cells_per_output), card.axes)
         if shape not in self._compiled:
             self._compiled[shape] = Trainer(card, recipe), Runner(card)
