@@ -7,9 +7,12 @@ import numpy as np
 import sau_net
 from cellcore.digest import digest
 from cellcore.novelty import Familiar
+from experiments.starter.build import PIECE_CELL_PX, RECIPES
 from experiments.starter.data import Field
+from experiments.starter.optics import simulated_fields
+from experiments.starter.pieces import training_pieces
 
-FAMILIAR_MARGIN = 1.25
+FAMILIAR_MARGIN = 1.1
 MOST_OF_A_SET = 40
 
 
@@ -19,6 +22,16 @@ def calibrated(
     """`training` and `held_out` hold the fields of both models. No test field of bbbc039 is used."""
     own = [field for field in training if field.set.model == counter.card.kind_of_cell]
     features = [counter.predict(counter.read(field.image)[0])[0].features for field in _few_of_each(own)]
+    # It also knows what training made of them, and empty fields.
+    kind, rng = str(counter.card.kind_of_cell), np.random.default_rng(0)
+    pieces = training_pieces(
+        [*own, *simulated_fields(kind, 15, 0)], kind, RECIPES[kind], PIECE_CELL_PX[kind], len(features), 0
+    )
+    empty = [rng.normal(100, 3, (96, 96, 1)).astype(np.float32) for _ in range(10)] + [
+        np.zeros((96, 96, 1), np.float32)
+    ] * 5
+    for pixels in [piece.pixels for piece in pieces] + empty:
+        features.append(counter.predict_at(sau_net.read_image(pixels), np.ones(2)).features)
     counter = counter.changed(
         familiar=Familiar.fit(np.array(features), FAMILIAR_MARGIN),
         trained_on=tuple(digest(counter.read(field.image)[0]) for field in own),

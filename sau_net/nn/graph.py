@@ -20,7 +20,7 @@ from sau_net.predict.levels import in_units
 from sau_net.predict.plain import plain_batches
 from sau_net.predict.scaling import ScaledImage
 
-FAINT_COVER = 0.04  # up to this, a surveyor sees no cell: on a large field, doubts would add up to some
+FAINT_COVER = 0.1  # up to this, a surveyor sees no cell: on a large field, doubts would add up to some
 
 
 class Prepare(keras.layers.Layer):

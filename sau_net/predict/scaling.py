@@ -16,7 +16,8 @@ from sau_net.predict.levels import measure_levels
 
 ZOOM_RANGE = (1 / 64, 8)
 SAME_SIZE = 0.02  # a zoom this near 1 is not worth the blur of resizing
-JPEG_CONTRAST = 8  # the least `image` contrast, in grey levels: JPEG hides the grain that sets its floor
+# The least unit, in grey levels: JPEG turns the grain that it is measured from into blocks.
+JPEG_UNIT = {"image": 8, "local": 3}
 READ_PIXELS = 2**25  # a larger part of an image is read and shrunk in halves
 SAMPLE_PIXELS = 2**23  # levels come from at most this many pixels
 SAMPLE_BLOCK_PIXELS = 2**16
@@ -94,11 +95,12 @@ class ScaledImage:
         """(2, channel): the background and the unit, from a bounded sample that ignores the tile grid."""
         if self.preprocessing.levels:
             return np.array(self.preprocessing.levels, np.float32)
-        if self.preprocessing.contrast == "local":
-            return measure_levels(self.sample()[None], self.preprocessing)[0]
-        levels = measure_levels(without_padding(self.sample())[None], self.preprocessing)[0]
+        is_local = self.preprocessing.contrast == "local"
+        levels = measure_levels(
+            (self.sample() if is_local else without_padding(self.sample()))[None], self.preprocessing
+        )[0]
         if self.image.lossy:
-            levels[1] = np.maximum(levels[1], JPEG_CONTRAST)
+            levels[1] = np.maximum(levels[1], JPEG_UNIT[self.preprocessing.contrast])
         return levels
 
     @property

@@ -69,7 +69,7 @@ def best_start(
 def with_start(dotted: Sequence[DottedImage], card: Card, start: Start) -> Lessons:
     """What the starting model knows of these images, so that a few dots do not make it forget.
 
-    Its outlines are taught at the dots. As far as it agrees with them, so are its own cells outside the regions.
+    Its outlines are taught at the dots. If it agrees with them, so are its cells outside the regions.
     """
     examples = {id(entry): example_of(entry, card) for entry in dotted}
     believed, tally = [], np.zeros(3)

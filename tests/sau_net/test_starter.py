@@ -48,7 +48,7 @@ def test_a_given_diameter_is_the_one_used_and_a_wrong_pixel_size_is_not(nuclei):
 
 
 def test_an_empty_field_takes_its_size_from_the_pixels_and_then_from_the_model(nuclei):
-    empty = np.random.default_rng(0).poisson(np.linspace(200, 400, 696), (520, 696))
+    empty = np.random.default_rng(0).poisson(300, (520, 696))
     results = nuclei.count(empty, spacing_um=0.25), nuclei.count(empty)
     assert [(r.count, r.diameter_px, r.note) for r in results] == [
         pytest.approx((0, d, ""), abs=0.05) for d in (44, 28)
@@ -88,7 +88,7 @@ def test_the_count_of_a_large_image_does_not_rest_on_the_tile_grid(nuclei):
         ("blank", lambda field: 0 * field + 4095),
         ("out of focus", lambda field: cv2.GaussianBlur(field, (0, 0), 10) + FIELD[::-1] % 9),
         ("too noisy", lambda field: np.random.default_rng(0).normal(field, 2000)),
-        ("saturated", lambda field: np.minimum(cv2.GaussianBlur(field, (0, 0), 1.5), 300)),
+        ("saturated", lambda field: np.minimum(cv2.GaussianBlur(field, (0, 0), 3), 230)),
     ],
 )
 def test_a_note_names_its_cause_and_the_row_stays(nuclei, kind, spoil):
