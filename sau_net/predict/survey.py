@@ -29,7 +29,7 @@ SPARSE = 0.002  # and so does an image in which less than this share seems to be
 DOUBT = 0.01  # added to each chance, so that no one look can rule a size out
 FILLING = 3  # the log odds against cells that are half as wide as the image
 ROUGH = 0.6  # how far, in log size, the exact diameter may lie from the rough one
-FEWEST_CELLS = 0.6  # less than this is an empty field, whose size is not known
+FEWEST_CELLS = 1.5  # less than this is a nearly empty field, whose size is not known
 WHOLE_PX, PIECE_PX, ENOUGH_CELLS = 1200, 768, 100
 FEWEST_PIECES, MOST_PIECES = 6, 192  # of a large image, so that no one place decides
 

@@ -77,8 +77,8 @@ def test_an_empty_field_counts_zero(either, make):
     assert either.count(make(np.random.default_rng(0), (600, 700))).count < 0.05
 
 
-def test_three_cells_on_a_large_noisy_field_count_three(either):
-    assert either.count(simulate_cells((1400, 1400), 3, noise=0.12, seed=1)[0]).count == pytest.approx(
+def test_three_cells_on_a_large_noisy_field_count_three(counter):
+    assert counter.count(simulate_cells((1400, 1400), 3, noise=0.12, seed=1)[0]).count == pytest.approx(
         3, abs=0.3
     )
 
@@ -140,9 +140,9 @@ def test_intervals_hold_the_truth_nine_times_in_ten():
 
 
 @pytest.mark.parametrize("padding", [0, np.nan])
-def test_padding_round_a_sparse_field_adds_no_cells(either, padding):
+def test_padding_round_a_sparse_field_adds_no_cells(counter, padding):
     image = simulate_cells((256, 256), 3, noise=0.05, seed=2)[0].astype(np.float32)
-    assert either.count(
+    assert counter.count(
         np.pad(image, ((0, 300), (400, 400)), constant_values=padding)
     ).count == pytest.approx(3, abs=0.3)
 

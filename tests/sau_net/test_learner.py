@@ -75,6 +75,16 @@ def test_a_cancelled_update_returns_the_model_before_it_and_forgets_its_dots(lea
     assert seen[-1] == ("Training", 3, 150)
 
 
+def test_one_box_of_lone_cells_does_not_make_a_model_forget_crowded_ones():
+    crowded, (sparse, dots) = (
+        simulate_cells((200, 200), 150, seed=1)[0],
+        simulate_cells((200, 200), 12, seed=2),
+    )
+    image = np.hstack([sparse, crowded])
+    counter = sau_net.train([image], [dots], [[(0, 0, 200, 195)]])
+    assert counter.count(image).count == pytest.approx(sau_net.load().count(image).count, rel=0.05)
+
+
 def test_a_class_that_the_images_do_not_show_is_named_and_noted(caplog):
     images, dots = zip(*(simulate_cells((128, 128), 25, seed=seed) for seed in range(4)), strict=True)
     dots = [Dots(points, ("marked",) * 3 + ("plain",) * 22) for points in dots]

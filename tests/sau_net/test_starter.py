@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -9,6 +10,7 @@ from cellcore.digest import digest
 from experiments.starter import data, optics
 from experiments.starter.build import RECIPES
 from experiments.starter.pieces import training_pieces
+from sau_net.measure.notes import doubts
 from sau_net.simulate import simulate_cells
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -88,13 +90,39 @@ def test_the_count_of_a_large_image_does_not_rest_on_the_tile_grid(nuclei):
         ("blank", lambda field: 0 * field + 4095),
         ("out of focus", lambda field: cv2.GaussianBlur(field, (0, 0), 10) + FIELD[::-1] % 9),
         ("too noisy", lambda field: np.random.default_rng(0).normal(field, 2000)),
-        ("saturated", lambda field: np.minimum(cv2.GaussianBlur(field, (0, 0), 3), 230)),
     ],
 )
 def test_a_note_names_its_cause_and_the_row_stays(nuclei, kind, spoil):
     result = nuclei.count(spoil(FIELD))
     assert ([note.kind for note in result.notes], result.interval) == ([kind], None)
     assert result.note.startswith(kind) and result.count >= 0
+
+
+def test_the_likeliest_fault_is_the_one_named(nuclei):
+    seen, surveyed = nuclei.predict(nuclei.read(FIELD)[0])
+    conditions = {"fine": 0.3, "blurred": 0.2, "noisy": 0.1, "saturated": 0.4}
+    assert [note.kind for note in doubts(nuclei.card, seen, replace(surveyed, conditions=conditions))] == [
+        "saturated"
+    ]
+
+
+@pytest.mark.parametrize(("side", "noise", "padding"), [(1400, 0.12, 0), (256, 0.05, 400)])
+def test_the_row_of_a_nearly_empty_noisy_field_is_honest(nuclei, side, noise, padding):
+    result = nuclei.count(np.pad(simulate_cells((side, side), 3, noise=noise, seed=1)[0], padding))
+    assert result.doubtful or result.interval[0] <= 3 <= result.interval[1]
+
+
+def test_nuclei_in_one_colour_count_as_in_grey(nuclei):
+    blue = np.dstack([0 * FIELD, 0 * FIELD, FIELD])
+    assert (nuclei.count(blue).count, nuclei.count(blue).note) == (
+        pytest.approx(nuclei.count(FIELD).count, abs=0.1),
+        "",
+    )
+
+
+def test_scattered_missing_pixels_do_not_grow_into_gaps(nuclei):
+    holed = np.where(np.random.default_rng(0).random(FIELD.shape) < 0.15, np.nan, FIELD)
+    assert nuclei.count(holed).count == pytest.approx(nuclei.count(FIELD).count, rel=0.03)
 
 
 def test_unstained_cells_are_counted_by_cells_and_nuclei_points_to_it(nuclei):

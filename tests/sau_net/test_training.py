@@ -164,6 +164,16 @@ def test_fine_tuning_matches_classes_and_channels_by_name_and_starts_the_rest_af
     assert [new[name].ravel().tolist() for name in old] == [[0, 2], [0, 4], [6, 0, 5]]
 
 
+def test_a_bright_channel_does_not_set_the_unit_of_a_dim_one():
+    (entry,) = fields(1)
+    loud = np.random.default_rng(0).normal(30000, 3000, entry.image.pixels.shape)
+    (alone,), (both,) = (
+        plan([replace(entry, image=Image(np.dstack([entry.image.pixels, *more])))], TUNED)[1]
+        for more in ([], [loud])
+    )
+    assert both.levels[1, 0] == pytest.approx(alone.levels[1, 0], rel=0.3)
+
+
 def test_a_fourth_channel_is_kept():
     image = np.random.default_rng(0).integers(0, 255, (20, 20, 4), np.uint8)
     assert as_dotted([image], [np.array([[5.0, 5]])])[0].image.channels == 4
