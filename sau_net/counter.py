@@ -226,6 +226,11 @@ def load(folder: str | PathLike = STARTER, *, threads: int = 0) -> Counter:
     name, folder = str(folder), Path(folder)
     if name in BUNDLED and not (folder / "model.json").exists():
         folder = Path(__file__).parent / "models" / folder
+    if not folder.exists():
+        raise InputError(
+            f"{folder} is not a model folder: it does not exist. Give {' or '.join(BUNDLED)}, or the folder "
+            "that training wrote."
+        )
     stored = load_model(folder, KIND, Card)
     engine, surveyor = Engine(stored.graph, threads), None
     if stored.card.surveyor:

@@ -87,7 +87,7 @@ class Recipe:
     correct_bias: bool  # scale counts so that they are right on average over the training images
 
     def steps_for(self, dots: int, *, from_scratch: bool) -> int:
-        return self.steps or round(min(max(260 * (dots / 100) ** 0.55, 150), 2400)) * (
+        return self.steps or round(min(max(260 * (dots / 100) ** 0.68, 150), 7000)) * (
             2 if from_scratch else 1
         )
 

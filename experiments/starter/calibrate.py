@@ -39,6 +39,9 @@ def calibrated(
     fields = _few_of_each(
         [f for f in held_out if f.set.model == counter.card.kind_of_cell and f.set.folder != "bbbc039"]
     )
+    # A count with a note gets no interval. Real crowded cells are too few, so simulated ones join them.
+    fields += simulated_fields(kind, 20, 1000) if kind == "cells" else []
+    fields = [field for field in fields if not counter.count(field.image).doubtful]
     seen = [counter.predict(counter.read(field.image)[0])[0] for field in fields]
     predicted, smear = np.transpose([(prediction.counts.sum(), prediction.smear) for prediction in seen])
     true = np.array([field.count for field in fields])

@@ -48,6 +48,8 @@ def count_folder(
     Returns the command's exit status: 0 if all is done, 1 if some images failed, and 2 if all did.
     An exception that `progress` raises stops the run, and the same call takes it up again.
     """
+    if not isinstance(model, str | PathLike):
+        raise InputError("Give model as a bundled model's name, or save the counter and give its folder.")
     given = [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
     options = CountOptions(
         model=str(Path(model).resolve() if Path(model, "model.json").exists() else model),

@@ -87,7 +87,8 @@ def level_warnings(marker: Marker, level: Level, intensities: np.ndarray) -> Ite
         if guess := {"negatives": "negative", "all positive": "positive"}.get(level.basis):
             example = f"{'--ring' if marker.ring else '--positive'} {marker.channel}:{level.value:g}"
             warning += (
-                f" Most cells were taken to be {guess}. If that is wrong, give a level, as in {example}, or "
+                f" Most cells were taken to be {guess}. If that is wrong, give a level other than "
+                f"{example}, or "
                 "name negative controls in --layout."
             )
         yield warning

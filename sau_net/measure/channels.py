@@ -25,7 +25,10 @@ def is_dab(channel: str) -> bool:
 def marker_channel(image: Image, channel: str) -> Image:
     """One of the field's channels, by its name or its number from 1, or the DAB of a colour image."""
     if not is_dab(channel) or any(map(is_dab, (image := image.all_channels()).channel_names)):
-        return image.with_channel(channel)
+        try:
+            return image.with_channel(channel)
+        except InputError as error:
+            raise InputError(f"{error}" + f" For a brown stain, give {DAB}." * image.colour) from error
     if not image.colour:
         raise InputError(f"{DAB} is measured by its colour, and this is not a colour image.")
     # Lazy, so that it is worked out only where it is read.

@@ -18,6 +18,7 @@ BY_CONDITION = {
 }
 SURE_SHARE = 0.5  # below this chance that the image is fine, its likeliest fault is named
 SURE_KIND = 0.7
+MOST_SMEAR = 0.45
 FEWEST_CELLS = 2  # fewer say nothing of the image's condition
 
 
@@ -34,10 +35,12 @@ def doubts(card: Card, seen: Prediction, surveyed: Survey | None) -> list[Note]:
 def _about_the_image(card: Card, seen: Prediction, surveyed: Survey | None) -> Note | None:
     if seen.counts.sum() < 1 and seen.scaled.is_blank:
         return BLANK
-    if surveyed and surveyed.cells >= FEWEST_CELLS:
+    if surveyed and min(surveyed.cells, seen.counts.sum()) >= FEWEST_CELLS:
         if surveyed.conditions["fine"] < SURE_SHARE:
             return BY_CONDITION[max(BY_CONDITION, key=surveyed.conditions.__getitem__)]
         for kind, share in surveyed.kinds.items():
             if kind != card.kind_of_cell and share > SURE_KIND:
                 return Note("other model", f"better suited to the other model: try --model {kind}")
-    return UNFAMILIAR if card.familiar and not card.familiar.includes(seen.features) else None
+    # A general model finds most images familiar. Where it is lost, it spreads its cells thin.
+    is_lost = card.surveyor and seen.smear > MOST_SMEAR and seen.counts.sum() >= FEWEST_CELLS
+    return UNFAMILIAR if is_lost or (card.familiar and not card.familiar.includes(seen.features)) else None

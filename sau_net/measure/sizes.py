@@ -12,6 +12,7 @@ from sau_net.measure.shapes import Shapes, ends
 # A shape is cut if it comes this near the centres of the outermost pixels: in pixels, or in diameters if that
 # is more. The outline that a model draws round a cut cell tends to end a little short of the border.
 BORDER_PX, BORDER_SHARE = 0.5, 0.06
+SLIVER = 0.22  # of a typical diameter
 LAYER = 2  # diameters: a stack no deeper holds one layer of cells, whose top and bottom are no border
 
 
@@ -63,6 +64,11 @@ def on_border(shapes: Shapes, valid: Pixels | None) -> np.ndarray:
     low, high = shapes.bounds
     near = np.maximum(BORDER_SHARE * shapes.size_px, BORDER_PX)
     past = (low < near) | (high > np.subtract(shapes.image_shape, 1 + near))
+    # The outline of a sliver falls short of the border, but no whole cell has its middle so near it.
+    middle, close = (low + high) / 2, SLIVER * np.asarray(shapes.size_px)
+    past |= (shapes.polygons is not None) & (
+        (middle < close) | (middle > np.subtract(shapes.image_shape, 1 + close))
+    )
     is_layer = len(shapes.image_shape) == 3 and shapes.image_shape[0] <= LAYER * shapes.size_px[0]
     cut: np.ndarray = np.logical_or.reduce(past[:, int(is_layer) :], axis=1)
     if valid is None:

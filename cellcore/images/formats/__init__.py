@@ -53,6 +53,8 @@ def read_scenes(path: Path, handles: ExitStack) -> list[Scene]:
     """Read the file's header. Whatever must stay open to read its pixels is put in `handles`."""
     mode = path.stat().st_mode  # a missing file is reported as such, whatever its name
     format = BY_SUFFIX.get(path.suffix.lower())
+    if format is None and path.is_dir():
+        raise InputError("this is a folder, and one image is needed here.")
     if format is None:
         raise InputError(f"this is not a kind of image that can be read. Export it as one of {FORMAT_NAMES}.")
     if format.signatures:
