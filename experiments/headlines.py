@@ -50,8 +50,7 @@ def _figures() -> str:
         [
             *map(fill, lines),
             f"\nTimes are on {count['processor']}.",
-            "On the paper's benchmarks, the mean absolute error in cells per image, over ten\n"
-            "random splits, is:\n",
+            "On the paper's benchmarks, the mean absolute error in cells per image is:\n",
             table(["", *(own.name.upper() for own in sets)], rows),
         ]
     )
@@ -60,4 +59,4 @@ def _figures() -> str:
 def _mean(data: str) -> str:
     trials = [json.loads(path.read_bytes()) for path in TRIALS.glob(f"{data}-tuned-*")]
     usual = [t["mae"] for t in trials if not (t["grouped"] or t["start"] or t["intervals"])]
-    return f"{np.mean(usual):.1f}"
+    return f"{np.mean(usual):.1f} ({len(usual)} split{'s' * (len(usual) > 1)})"

@@ -47,14 +47,11 @@ class Sample:
 
 
 def take_in(image: Image, channels: int, preprocessing: Preprocessing, outliner: Outliner) -> Sample:
-    plain, note = fit_channels(image, channels, channels == 3, 2)
-    view = upright_view(plain) if preprocessing.upright else AS_IT_IS
-    shown = (
-        fit_channels(without_artefacts(image), channels, channels == 3, 2)[0]
-        if preprocessing.paint_over
-        else plain
+    image, note = fit_channels(
+        without_artefacts(image) if preprocessing.paint_over else image, channels, channels == 3, 2
     )
-    return Sample(turned(shown, view), view, outliner(turned(plain, view)), channel_notes(note))
+    view = upright_view(image) if preprocessing.upright else AS_IT_IS
+    return Sample(shown := turned(image, view), view, outliner(shown), channel_notes(note))
 
 
 def framed(pixels: np.ndarray, framing: Framing) -> np.ndarray:

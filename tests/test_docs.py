@@ -80,9 +80,12 @@ def test_the_teaching_page_runs_as_written(clone):
     assert (clone / "my_results/counts.csv").exists()
 
 
-@pytest.mark.parametrize(
-    ("page", "table"), [("colonies", "coverage"), ("outputs", "cells"), ("markers", "counts")]
-)
+def test_the_markers_page_calls_the_cells_on_the_left_positive(clone, capsys):
+    run_page("docs/markers.md")
+    assert float(capsys.readouterr().out.split()[-2]) == pytest.approx(100 / 256, abs=0.15)
+
+
+@pytest.mark.parametrize(("page", "table"), [("colonies", "coverage"), ("outputs", "cells")])
 def test_a_page_runs_as_written(clone, page, table):
     run_page(f"docs/{page}.md")
     assert list(clone.glob(f"*/{table}.csv"))

@@ -74,7 +74,7 @@ def _parts(everything: Trials) -> Iterator[str]:
 def _intervals(trials: Trials) -> Iterator[str]:
     yield "### Intervals\n"
     yield "The 90% intervals of `--recipe tuned --calibrate` on test images. A noted image has none.\n"
-    yield tables.interval_table(trials)
+    yield tables.interval_table(trials) if trials else "Not run.\n"
 
 
 def _shift(result: dict[str, Any]) -> Iterator[str]:

@@ -27,9 +27,10 @@ def section() -> str:
             "## How many dots to draw\n",
             "`experiments/run_teaching.py` splits each set's images in half. It draws four boxes round\n"
             "random cells of one half, teaches a model their dots with no options, and counts the other\n"
-            "half. An error is the mean absolute error over the mean count: the mean of three draws, with\n"
-            "the worst in brackets. Every model here\n"
-            "starts from a bundled one; the table names the usual choice with 100 dots.\n",
+            "half. An error is the mean absolute error over the mean count: the mean over the draws, with\n"
+            f"the worst in brackets. Draws per set: {min(map(len, sets.values()), default=0)}. "
+            "Every model here starts from a bundled one;\n"
+            "the table names the usual choice with 100 dots.\n",
             table(
                 ("Set", "Starts from", "Untaught", "25 dots", "100 dots", "400 dots", "All dots", "All is"),
                 rows,

@@ -10,7 +10,7 @@ from keras import ops
 from cellcore.engine import Engine
 from cellcore.model_folder import pack_weights, unpack_weights
 from cellcore.nn.export import OnnxTemplate, load_weights, weights_of
-from cellcore.nn.training import backend
+from cellcore.nn.training import backend, seeded
 from sau_net.card import Card
 from sau_net.nn.batch_norm import pool_statistics
 from sau_net.nn.contrast import Clipped, LocalContrast
@@ -81,7 +81,10 @@ def network_for(card: Card, *, fixed: bool = False, dtype: str = "float32") -> k
     """The network behind its normalisation. It takes pixels in units, as `in_units` gives them."""
     images = keras.Input((*[None] * card.axes, None if card.also_grey else card.channels), name="in_units")
     seen = (LocalContrast(card.channels) if card.preprocessing.contrast == "local" else Clipped())(images)
-    outputs = attach_network(seen, card.architecture, len(card.cells_per_output), fixed=fixed, dtype=dtype)
+    with seeded(card.seed):
+        outputs = attach_network(
+            seen, card.architecture, len(card.cells_per_output), fixed=fixed, dtype=dtype
+        )
     return keras.Model(images, outputs, name="sau_net")
 
 

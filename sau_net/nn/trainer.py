@@ -10,7 +10,7 @@ import numpy as np
 
 from cellcore.console import say
 from cellcore.nn.export import load_weights, weights_of
-from cellcore.nn.training import Batch, Logs, device, fit, quickest_precision, seeded
+from cellcore.nn.training import Batch, Logs, device, fit, quickest_precision
 from sau_net.card import Card
 from sau_net.nn.batch_norm import pool_statistics
 from sau_net.nn.graph import network_for
@@ -43,8 +43,7 @@ class Trainer:
         self._card, self._recipe, self._networks = card, recipe, dict[bool, keras.Model]()
 
     def fresh_weights(self) -> Weights:
-        with seeded(self._card.seed):
-            return weights_of(network_for(self._card))
+        return weights_of(network_for(self._card))
 
     def fit(
         self,
@@ -96,8 +95,7 @@ class Trainer:
     def _network(self, fixed: bool) -> keras.Model:
         if fixed not in self._networks:
             dtype = quickest_precision() if self._recipe.half_precision else "float32"
-            with seeded(self._card.seed):
-                self._networks[fixed] = network_for(self._card, fixed=fixed, dtype=dtype)
+            self._networks[fixed] = network_for(self._card, fixed=fixed, dtype=dtype)
             compile_network(self._networks[fixed], self._recipe)
         return self._networks[fixed]
 

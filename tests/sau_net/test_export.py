@@ -38,7 +38,7 @@ def counter():
 
 
 def counts(counter, diameter=None):
-    return pytest.approx([counter.count(image, diameter).count for image in IMAGES], abs=0.05)
+    return pytest.approx([counter.count(image, diameter).count for image in IMAGES], rel=0.005, abs=0.05)
 
 
 def test_savedmodel_counts_raw_images_without_this_package(counter, tmp_path):
@@ -54,7 +54,8 @@ def test_onnx_gives_the_commands_density_and_takes_a_diameter(counter, tmp_path)
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     count, density = session.run(None, {"images": RAW})
     assert count == counts(counter)
-    assert density[1, ..., 0] == pytest.approx(counter.count(IMAGES[1]).density, abs=1e-4)
+    density_of_command = counter.count(IMAGES[1]).density  # from 8-bit integers, where exports keep floats
+    assert density[1, ..., 0] == pytest.approx(density_of_command, abs=0.05 * density_of_command.max())
     assert session.run(["count"], {"images": RAW, "diameter": np.array(20, np.float32)})[0] == counts(
         counter, 20
     )

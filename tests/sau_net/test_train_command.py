@@ -113,10 +113,8 @@ def test_calibration_scores_each_image_with_a_model_that_has_not_seen_it(folder,
     assert sorted(count for fold in folds for count in final - fold) == list(range(4, 13))
     errors = sau_net.evaluate(counter, folder / "images", folder / "dots")
     assert counter.card.scores["cross_validated_mae"] == pytest.approx(errors.mae)
-    assert all(
-        r.interval[0] - 1e-6 <= n <= r.interval[1] + 1e-6
-        for r, n in zip(errors.results, errors.true, strict=True)
-    )
+    familiar = [(r.interval, n) for r, n in zip(errors.results, errors.true, strict=True) if not r.note]
+    assert len(familiar) > 4 and all(low - 1e-6 <= n <= high + 1e-6 for (low, high), n in familiar)
 
 
 def test_adapt_takes_a_released_model_and_drops_its_calibration(folder, model_folder, tmp_path):
