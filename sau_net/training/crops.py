@@ -66,7 +66,7 @@ class Crops:
     def _place(self, rng: np.random.Generator) -> tuple[Example, np.ndarray | None]:
         """An example, and a point of it that the crop must hold, if any."""
         if rng.random() < self._believed_share:
-            return self._believed[rng.integers(len(self._believed))], None
+            return self._believed[int(rng.integers(len(self._believed)))], None
         kind = int(np.searchsorted(self._on_a_dot.cumsum(), rng.random(), side="right"))
         if kind < len(self._dots):
             return self._dots[kind][rng.integers(len(self._dots[kind]))]

@@ -89,8 +89,8 @@ def with_start(dotted: Sequence[DottedImage], card: Card, start: Start) -> Lesso
                 )
                 if card.architecture.rays:
                     believed[-1].cells.radii[:] = _radii(grid, points)
-    pairs, points, dots = tally
-    f1, apart = 2 * pairs / max(points + dots, 1), abs(np.log((points + 1) / (dots + 1)))
+    pairs, seen, dots = tally
+    f1, apart = 2 * pairs / max(seen + dots, 1), abs(np.log((seen + 1) / (dots + 1)))
     trust = float(np.interp(f1, TRUSTED_F1, (0, 1)) * np.interp(apart, TRUSTED_COUNT, (1, 0)))
     return Lessons(list(examples.values()), believed, trust)
 

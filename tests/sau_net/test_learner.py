@@ -2,6 +2,7 @@ import logging
 import random
 from dataclasses import replace
 
+import keras  # noqa: F401  (importing it draws from `random`, whose state is checked below)
 import numpy as np
 import pytest
 
