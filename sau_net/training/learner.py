@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 SCRATCH = "scratch"
 FOLDS = 3
 FULL_RATE_STEPS = 1500
+CLASS_DOTS = 500  # classes need new features, which take at least the steps of this many dots
 FEW_DOTS, HELD, HELD_BY_TRUST = 150, 0.3, 0.3
 
 
@@ -192,6 +193,8 @@ class Learner:
 
         card, start, examples = planned.card, planned.start, lessons.examples
         recipe = for_this_device(planned.recipe, card.axes)
+        if card.classes and not weights:
+            dots = max(dots, CLASS_DOTS)
         recipe = replace(recipe, steps=recipe.steps_for(dots, from_scratch=not (start or weights)))
         if weights:
             recipe = replace(recipe, online_at=0, learning_rate=recipe.learning_rate / (1 if start else 3))
@@ -222,7 +225,7 @@ class Learner:
         held = (
             (HELD + HELD_BY_TRUST * lessons.trust)
             * min(FEW_DOTS / sum(e.taught.sum() for e in examples), 1)
-            * bool(start)
+            * bool(start and not card.classes)  # where it was, it could not tell these classes apart
         )
         weights = {name: value + np.float32(held) * (weights[name] - value) for name, value in taught.items()}
         card = finished(runner(card, weights), crops).model_copy(update={"recipe": asdict(recipe)})

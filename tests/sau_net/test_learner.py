@@ -34,7 +34,7 @@ def live_and_dead(seed, dead=5):
 @pytest.fixture(scope="module")
 def learner():
     """Taught two classes, in two updates."""
-    learner, before = sau_net.Learner(steps=150), (random.getstate(), np.random.get_state()[1].tolist())  # noqa: NPY002
+    learner, before = sau_net.Learner(), (random.getstate(), np.random.get_state()[1].tolist())  # noqa: NPY002
     for seeds in ((0, 1, 2), (3, 4, 5)):
         learner.update(*zip(*map(live_and_dead, seeds), strict=True))
     assert before == (random.getstate(), np.random.get_state()[1].tolist())  # noqa: NPY002
