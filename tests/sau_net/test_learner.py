@@ -73,7 +73,7 @@ def test_a_cancelled_update_returns_the_model_before_it_and_forgets_its_dots(lea
             learner.cancel()
 
     assert learner.update(*zip(live_and_dead(60)), progress=cancel_soon) is before
-    assert seen[-1] == ("Training", 3, 150)
+    assert seen[-1] == ("Training", 3, sau_net.RECIPES["tuned"].steps_for(100, from_scratch=False))
 
 
 def test_one_box_of_lone_cells_does_not_make_a_model_forget_crowded_ones():
