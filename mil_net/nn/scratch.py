@@ -67,7 +67,7 @@ class Trainer:
         for variable, value in zip(self.model.variables, self._first, strict=True):
             variable.assign(value)
         for variable in self.model.optimizer.variables:
-            variable.assign(keras.ops.zeros_like(variable))
+            variable.assign(keras.ops.zeros_like(variable.value))
         batch_at = partial(augmented_batch, pixels, labels, self._batch, seed)
         fit(self.model, batch_at, steps, checkpoint=checkpoint, logs=logs, label=label)
 

@@ -67,7 +67,7 @@ class Trainer:
             network = self._network(fixed)
             load_weights(network, weights)
             for variable in network.optimizer.variables:
-                variable.assign(keras.ops.zeros_like(variable))
+                variable.assign(keras.ops.zeros_like(variable.value))
 
             def after_step(step: int, network: keras.Model = network) -> None:
                 if logs.enabled and step % max(steps // LOOKS, 1) == 0:
