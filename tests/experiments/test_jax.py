@@ -46,4 +46,5 @@ def test_sau_net_trains_and_scores(tmp_path):
 
 
 def test_mil_net_trains_and_scores(tmp_path):
-    assert "jax" in run(tmp_path, "run_mil.py", "--methods=mil_net", "--nofolds", "--max_steps=2").lower()
+    table = run(tmp_path, "run_mil.py", "--methods=mil_net", "--nofolds", "--max_steps=2")
+    assert "| MIL-net | **undertrained**: 2 steps" in table
